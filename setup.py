@@ -31,7 +31,7 @@ if sysconfig.get_platform().endswith("x86_64") and not ONE_LANE:
 
 # The kernels fuse explicitly; a compiler's own fusing would differ between loop orders.
 FLAGS = (
-    ["/O2"]
+    ["/O2", "/std:c11", "/experimental:c11atomics"]
     if MSVC
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
 )

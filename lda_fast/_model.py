@@ -159,9 +159,9 @@ class Model(Estimator, Generic[State]):
     def _apply(self, method: str, X: Any) -> Array:
         state = self._state or self._fitted()
         scorer = state.scorers.get(method)
-        if scorer is not None:
-            result = scorer.quick(X if type(X) is np.ndarray else plain_matrix(X, state.names))
-            if result is not None:
+        if scorer is not None and not self.verbose:
+            rows = X if type(X) is np.ndarray else plain_matrix(X, state.names)
+            if (result := scorer.quick(rows, self.n_threads)) is not None:
                 return result
         return self._apply_in_full(state, method, X)
 

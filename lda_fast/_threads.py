@@ -1,4 +1,4 @@
-"""One lazy pool of Python threads for the kernels, which release the GIL."""
+"""Python tasks on the crew's threads, for work that spends its time outside the GIL."""
 
 import os
 import threading
@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from lda_fast._common import Value
+from lda_fast._kernels import crew
 from lda_fast._machine import available_cpus
 
 Task = TypeVar("Task")
@@ -37,49 +38,24 @@ def threads_for(seconds: float, most: int) -> int:
     return max(min(int(seconds / SHARE_SECONDS), most), 1)
 
 
-class _Pool:
-    """Unlike concurrent.futures, this works after a fork and while the interpreter exits."""
-
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.requests: SimpleQueue[Callable[[], None]] = SimpleQueue()
-        self.size = 0
-
-    def serve(self) -> None:
-        while True:
-            self.requests.get()()
-
-    def invite(self, work: Callable[[], None], count: int) -> None:
-        with self.lock:
-            while self.size < count:
-                try:
-                    threading.Thread(target=self.serve, name="lda_fast", daemon=True).start()
-                except RuntimeError:  # no new threads here: the caller does their share
-                    break
-                self.size += 1
-        for _ in range(min(count, self.size)):
-            self.requests.put(work)
-
-
-_pool = _Pool()
-
-
-def _renew_pool() -> None:
-    global _pool
-    _pool = _Pool()
-
-
 def after_fork(renew: Callable[[], None]) -> None:
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=renew)
 
 
-after_fork(_renew_pool)
+def _renew() -> None:
+    global _replacing
+    _replacing = threading.Lock()
+    crew.forget_helpers()
+
+
+_replacing = threading.Lock()
+after_fork(_renew)
 
 
 def replace(owner: object, name: str, old: object, new: object) -> bool:
     """Set an attribute, unless another thread has changed it from `old`."""
-    with _pool.lock:
+    with _replacing:
         unchanged = getattr(owner, name) is old
         if unchanged:
             setattr(owner, name, new)
@@ -121,7 +97,7 @@ class _Job(Generic[Task, Value]):
                 self.claimed += 1
             if index >= self.n_tasks:
                 return
-            _stop_if_abandoned()
+            stop_if_abandoned()
             self.results[index] = work(tasks[index])
             if collect:
                 with self.collecting:
@@ -154,11 +130,11 @@ class _Job(Generic[Task, Value]):
     def close(self) -> list[BaseException]:
         """Wait for the helpers that joined, never for one to wake, and return their errors."""
         endings = [self.endings.get() for _ in range(self.stop())]
-        self.parts = None  # the pool's queue may hold this job a while longer
+        self.parts = None  # the crew's list of errands may hold this job a while longer
         return [error for error in endings if error is not None]
 
 
-def _stop_if_abandoned() -> None:
+def stop_if_abandoned() -> None:
     event = abandoned.get()
     if event is not None and event.is_set():
         raise KeyboardInterrupt
@@ -179,14 +155,14 @@ def run_tasks(
     n_threads = min(threads_for(seconds, n_threads), len(tasks))
     if n_threads <= 1:
         for task in tasks:
-            _stop_if_abandoned()
+            stop_if_abandoned()
             result = work(task)
             if collect:
                 collect(task, result)
         return
     job = _Job(work, tasks, collect, n_threads)
     try:
-        _pool.invite(job.help, n_threads - 1)
+        crew.invite(job.help, n_threads - 1)
         job.take_part()
     finally:
         errors = job.close()

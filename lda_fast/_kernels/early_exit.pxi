@@ -103,7 +103,7 @@ cdef void play_block(
     cdef const Stage* duels = &plan.duels[played]
     score_block(work, duels, Columns(0, duels.columns), rows_left, work.scores)
     election.credit -= election.round_cost * (
-        rows.count if duels.across else round_up(rows.count, TILE_ROWS)
+        rows.count if duels.form == ACROSS else round_up(rows.count, TILE_ROWS)
     )
     for position in range(rows.count):
         margins = vector_in(work.scores.data, work.scores.pitch, position)

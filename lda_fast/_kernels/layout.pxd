@@ -17,6 +17,13 @@ cdef enum Finish:
     # These take their scores as the margins of pairs (0, 1), (0, 2), ...
     VOTES, VOTE_LABEL, COUPLED_PROBABILITY, COUPLED_LOG_PROBABILITY
 
+cdef enum Form:
+    # What the vector lanes of a stage run over, which decides how its weights are packed.
+    TILED       # rows
+    ACROSS      # columns
+    DOTTED      # inputs
+    READY       # nothing: the source holds the stage's scores, as rows of reals
+
 cdef struct Column:
     const char* data
     Py_ssize_t step
@@ -50,8 +57,8 @@ cdef struct Stage:
     Py_ssize_t columns
     Py_ssize_t width
     double curvature
-    bint across                 # the groups are whole vectors wide, for lanes to run over them
-    bint triangular             # column c has no weight on inputs after c
+    Form form
+    Py_ssize_t reach            # column c has no weight on inputs after c + reach
 
 cdef struct Plan:
     const void* centre

@@ -1,4 +1,4 @@
-from lda_fast._kernels.layout cimport Kernels, Plan, Stage
+from lda_fast._kernels.layout cimport Form, Kernels, Plan, Stage
 
 
 cdef class Recipe:
@@ -18,6 +18,6 @@ cdef class PackedPlan:
     cdef list buffers
     cdef PackedPlan guess
     cdef const double* moved
-    cdef bint across
+    cdef Form form
     cdef void* allocate(self, Py_ssize_t size) except NULL
     cdef Stage pack(self, weights, bias, bint relative, double curvature, chosen) except *

@@ -101,7 +101,7 @@ cdef class PackedPlan:
     """A recipe, laid out for one table of kernels, and for centred or uncentred (sparse) rows."""
 
     def __cinit__(
-        self, Recipe recipe not None, table, bint centred, bint across, used_centre=None
+        self, Recipe recipe not None, table, bint centred, Form form, used_centre=None
     ):
         self.kernels, self.buffers = kernels_of(table), []
         if used_centre is None:
@@ -116,19 +116,19 @@ cdef class PackedPlan:
         self.plan.centre, self.plan.finish, self.plan.n_outputs = centre, <Finish>recipe.finish, k
         self.plan.leading_zero, self.plan.n_stages = recipe.relative, 1
         # These two hold for the stages that read the input.
-        self.moved, self.across = doubles_of(moved, d), across
+        self.moved, self.form = doubles_of(moved, d), form
         self.plan.stages[0] = self.pack(
             recipe.weights, recipe.bias, recipe.relative,
             recipe.curvature if recipe.centres is None else 0, None,
         )
         cdef Stage* duels
         if recipe.guess is not None:
-            self.guess = PackedPlan(recipe.guess, table, centred, across, used_centre)
+            self.guess = PackedPlan(recipe.guess, table, centred, form, used_centre)
             duels = <Stage*>self.allocate(k * sizeof(Stage))
             for index in range(k):
                 duels[index] = self.pack(recipe.weights, recipe.bias, False, 0, pairs_of(index, k))
             self.plan.guess, self.plan.duels = &self.guess.plan, duels
-        self.moved, self.across = NULL, False
+        self.moved, self.form = NULL, TILED
         if recipe.centres is not None:
             self.plan.n_stages = 2
             self.plan.stages[1] = self.pack(
@@ -160,7 +160,7 @@ cdef class PackedPlan:
         cdef const double* constants = doubles_of(bias, available)
         cdef Py_ssize_t n_groups = (columns - 1) // self.kernels.widest_group + 1
         cdef Py_ssize_t width = (columns - 1) // n_groups + 1
-        if self.across:
+        if self.form == ACROSS:
             width = self.kernels.across_group
         cdef void* packed = self.allocate(columns * inputs * self.kernels.real_size)
         cdef void* packed_bias = self.allocate(columns * self.kernels.real_size)
@@ -185,7 +185,8 @@ cdef class PackedPlan:
                 constants[row] - (constants[0] if relative else 0) + correction, single,
             )
         return Stage(
-            packed, packed_bias, inputs, columns, width, curvature, self.across, triangular
+            packed, packed_bias, inputs, columns, width, curvature, self.form,
+            0 if triangular else inputs,
         )
 
 

@@ -10,6 +10,7 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
     cdef readonly bint narrow
+    cdef readonly bint single
     cdef readonly bint eight_bit
 
 

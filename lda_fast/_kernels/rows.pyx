@@ -67,6 +67,7 @@ cdef class Rows:
         if not describe(&rows.source, array):
             raise TypeError(f"the kernels cannot read {array.ndim}-D {array.dtype}")
         rows.narrow, rows.eight_bit = is_narrow(rows.source.kind), rows.source.kind >= INT8
+        rows.single = rows.source.kind == FLOAT32
         return adopt(rows, array)
 
     @staticmethod
@@ -86,6 +87,8 @@ cdef class Rows:
             rows.columns[feature] = Column(array.data, array.strides[0], <Kind>kind)
             rows.narrow &= is_narrow(kind)
             rows.eight_bit &= kind >= INT8
+            rows.single |= kind == FLOAT32
+        rows.single &= rows.narrow
         rows.source.layout, rows.source.columns = BY_COLUMN, rows.columns
         rows.source.n_rows, rows.source.n_features = n_rows, len(arrays)
         return adopt(rows, arrays)

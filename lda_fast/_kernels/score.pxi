@@ -117,7 +117,7 @@ cdef inline Py_ssize_t run_depth(
     const Stage* stage, Py_ssize_t first, Py_ssize_t column, Py_ssize_t width
 ) noexcept nogil:
     """How many inputs of the run that starts at `first` have weight in a group of columns."""
-    cdef Py_ssize_t stop = min(stage.inputs, column + width) if stage.triangular else stage.inputs
+    cdef Py_ssize_t stop = min(stage.inputs, column + width + stage.reach)
     return min(stop - first, <Py_ssize_t>RUN)
 
 

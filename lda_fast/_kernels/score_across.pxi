@@ -228,11 +228,10 @@ cdef void score_across(
 
 
 cdef void plain_to_tiles(
-    Work* work, Py_ssize_t n_rows, Py_ssize_t n_columns, Tiles scores
+    Work* work, Tiles rows, Py_ssize_t n_rows, Py_ssize_t n_columns, Tiles scores
 ) noexcept nogil:
     cdef vec block[LANES]
-    cdef const real* plain = work.plain.data
-    cdef const real* last_row = plain + (n_rows - 1) * work.plain.pitch
+    cdef const real* last_row = rows.data + (n_rows - 1) * rows.pitch
     cdef real* out
     cdef Py_ssize_t lane, column, row = 0
     while row < round_up(n_rows, work.padding):
@@ -243,9 +242,7 @@ cdef void plain_to_tiles(
         else:
             while column < n_columns:
                 for lane in range(LANES):
-                    block[lane] = load(
-                        plain + min(row + lane, n_rows - 1) * work.plain.pitch + column
-                    )
+                    block[lane] = load(rows.data + min(row + lane, n_rows - 1) * rows.pitch + column)
                 store_transposed(block, out + column * TILE_ROWS, TILE_ROWS)
                 column += LANES
         row += LANES
@@ -256,8 +253,13 @@ cdef void score_block(
 ) noexcept nogil:
     """Apply a stage to the next block of the input's rows, in the way that it is packed for."""
     cdef Selection rows = part_of(rows_left, 0, work.block_rows)
-    if stage.across:
-        score_across(work, stage, columns, rows)
-        plain_to_tiles(work, rows.count, columns.count, scores)
-    else:
+    cdef Tiles ready
+    if stage.form == TILED:
         score_in_tiles(work, stage, columns, rows_left, scores)
+    elif stage.form == ACROSS:
+        score_across(work, stage, columns, rows)
+        plain_to_tiles(work, work.plain, rows.count, columns.count, scores)
+    else:
+        ready.pitch = work.source.row_step // sizeof(real)
+        ready.data = <real*>work.source.data + rows.start * ready.pitch + columns.first
+        plain_to_tiles(work, ready, rows.count, columns.count, scores)

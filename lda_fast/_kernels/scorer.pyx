@@ -4,9 +4,11 @@ cimport numpy as cnp
 from cpython.ref cimport Py_INCREF
 
 from lda_fast._kernels.arrays cimport kernels_of
+from lda_fast._kernels.crew cimport muster
 from lda_fast._kernels.layout cimport *
 from lda_fast._kernels.plan cimport PackedPlan, Recipe
 from lda_fast._kernels.rows cimport Rows, describe, is_narrow
+from lda_fast._kernels.split cimport Call, run_call
 
 cnp.import_array()
 
@@ -16,34 +18,53 @@ cdef extern from "numpy/arrayobject.h":
 
 # Getting the GIL back can take milliseconds in a busy host, so the shortest calls keep it.
 cdef double HOLD_GIL_SECONDS = 30e-6
+# No call of the kernel is longer, so that Ctrl-C and progress are seen.
+cdef double LONGEST_SECONDS = 0.03
+# A result of more values may not fit in memory, which is for the full path to check.
+cdef double MOST_QUICK_VALUES = 1 << 23
 # Scoring across prefetches nothing, which costs time on more input values than this.
 cdef double CACHED_VALUES = 1 << 17
+# Rough prices on one core.
+cdef double OPERATION_SECONDS = 0.14e-9  # on a vector
+cdef double BYTE_SECONDS = 0.01e-9
 
 
 cdef class Scorer:
     cdef readonly Recipe recipe
     cdef readonly object complete
-    cdef readonly double row_seconds
     cdef object table64, table32
-    cdef double quick_seconds
     cdef list plans
     cdef const Kernels* kernels[2]
+    cdef Py_ssize_t default_threads
+    cdef double row_operations
 
-    def __cinit__(self, Recipe recipe not None, tables, double quick_seconds, complete=None):
-        self.recipe, self.complete, self.quick_seconds = recipe, complete, quick_seconds
+    def __cinit__(self, Recipe recipe not None, tables, Py_ssize_t default_threads, complete=None):
+        self.recipe, self.complete, self.default_threads = recipe, complete, default_threads
         self.table64, self.table32 = tables
         self.kernels[0], self.kernels[1] = kernels_of(self.table64), kernels_of(self.table32)
-        self.plans = [None] * 8
-        # A rough price of one row on one core: reading it, multiplying, and using the scores.
-        cdef double products = recipe.n_columns * recipe.n_features
+        self.plans = [None] * 12
+        # Packing a row and multiplying, the further stages, and using the scores.
+        cdef double columns = recipe.n_columns, outputs = recipe.n_outputs
+        self.row_operations = 40 + recipe.n_features * (columns + 4)
         if recipe.centres is not None:
-            products += 2.0 * recipe.n_columns * recipe.n_outputs
+            self.row_operations += 2 * columns * outputs
         if recipe.costs is not None:
-            products += 1.0 * recipe.n_outputs * recipe.n_outputs
-        self.row_seconds = 1e-9 * (
-            1 + 0.15 * recipe.n_features + products / (8 * self.kernels[0].lanes)
-            + max(recipe.n_columns, recipe.n_outputs) * (0.1 if recipe.labels is not None else 0.6)
+            self.row_operations += outputs * (outputs + 30)
+        self.row_operations += max(columns, outputs) * (
+            60 if recipe.finish >= COUPLED_PROBABILITY
+            else 40 if PROBABILITY <= recipe.finish <= LOG_PROBABILITY
+            else 12 if recipe.finish == VALUES else 6
         )
+
+    cdef double price(self, const Kernels* kernels, const Source* source, double n_rows) noexcept:
+        cdef double d = self.recipe.n_features, weights = d * self.recipe.n_columns
+        cdef double row_seconds = self.row_operations / kernels.lanes * OPERATION_SECONDS
+        if source.layout == SPARSE:
+            d = 4 + <double>source.row_starts[source.n_rows] / max(source.n_rows, 1)
+            return n_rows * row_seconds * min(4 * d / source.n_features, 1)
+        if source.layout == SPACED:
+            row_seconds += d * OPERATION_SECONDS
+        return n_rows * row_seconds + (n_rows * d + weights) * kernels.real_size * BYTE_SECONDS
 
     cdef bint goes_across(self, const Kernels* kernels, Py_ssize_t n_rows) noexcept:
         """Whether lanes should run over columns, not rows. The results are the same."""
@@ -66,19 +87,23 @@ cdef class Scorer:
         cdef double across = n_rows * (d * (multiplying + reading) + padded * (2 if direct else 8))
         return across < tiled
 
-    cdef PackedPlan plan_for(self, bint narrow, bint sparse, Py_ssize_t n_rows):
+    cdef PackedPlan plan_for(self, const Source* source, bint narrow):
         """Each is packed on first use."""
-        cdef bint single = narrow and self.recipe.suits_float32()
-        table = self.table32 if single else self.table64
-        cdef bint across = sparse or self.goes_across(self.kernels[single], n_rows)
-        cdef int slot = 4 * sparse + 2 * across + single
+        cdef bint single = narrow and self.recipe.suits_float32(), sparse = source.layout == SPARSE
+        cdef Form form = TILED
+        if sparse or self.goes_across(self.kernels[single], source.n_rows):
+            form = ACROSS
+        cdef int slot = 4 * form + 2 * sparse + single
         if self.plans[slot] is None:
-            self.plans[slot] = PackedPlan(self.recipe, table, not sparse, across)
+            table = self.table32 if single else self.table64
+            self.plans[slot] = PackedPlan(self.recipe, table, not sparse, form)
         return self.plans[slot]
 
-    def prepare(self, Rows rows not None):
-        """Pack the weights for such rows now, so that threads do not each do it."""
-        self.plan_for(rows.narrow, rows.source.layout == SPARSE, rows.n_rows)
+    def most_rows(self, Rows rows not None, Py_ssize_t n_threads):
+        cdef PackedPlan packed = self.plan_for(&rows.source, rows.narrow)
+        cdef double seconds = self.price(packed.kernels, &rows.source, rows.n_rows)
+        cdef double count = rows.n_rows * LONGEST_SECONDS * n_threads / max(seconds, 1e-9)
+        return max(int(count), packed.kernels.tile_rows)
 
     cpdef cnp.ndarray allocate(self, Py_ssize_t n_rows, bint single):
         cdef cnp.npy_intp shape[2]
@@ -91,22 +116,28 @@ cdef class Scorer:
         return empty_taking_dtype(1, shape, dtype, 0)
 
     cdef bint score(
-        self, const Source* source, bint narrow, Selection rows, cnp.ndarray out
+        self, PackedPlan packed, const Source* source, Selection rows, cnp.ndarray out,
+        Py_ssize_t most_threads,
     ) except -1:
-        cdef PackedPlan packed = self.plan_for(narrow, source.layout == SPARSE, source.n_rows)
         cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(out)
         cdef Target target = Target(out.data, size * self.recipe.n_outputs, size == 4)
+        cdef Call call = Call(packed.kernels, &packed.plan, source, rows, target, DONE)
+        cdef double seconds = self.price(packed.kernels, source, rows.count)
+        cdef int n_threads = 1 if rows.count == 1 else muster(seconds, most_threads)
         cdef Status status
-        if rows.count * self.row_seconds < HOLD_GIL_SECONDS:
-            status = packed.kernels.score(&packed.plan, source, rows, &target)
+        if seconds < HOLD_GIL_SECONDS:
+            status = run_call(call, seconds, n_threads)
         else:
             with nogil:
-                status = packed.kernels.score(&packed.plan, source, rows, &target)
+                status = run_call(call, seconds, n_threads)
         if status == NO_MEMORY:
             raise MemoryError("no memory is left for the scoring kernel's scratch space")
         return status == DONE
 
-    def run(self, Rows rows not None, Py_ssize_t start, Py_ssize_t stop, cnp.ndarray out not None):
+    def run(
+        self, Rows rows not None, Py_ssize_t start, Py_ssize_t stop, cnp.ndarray out not None,
+        Py_ssize_t n_threads,
+    ):
         cdef cnp.ndarray model = self.allocate(0, cnp.PyArray_TYPE(out) == cnp.NPY_FLOAT32)
         if not (
             0 <= start <= stop <= rows.n_rows == len(out)
@@ -114,17 +145,32 @@ cdef class Scorer:
             and out.dtype == model.dtype and (<object>out).shape[1:] == (<object>model).shape[1:]
         ):
             raise ValueError("the rows, the range and the result do not fit together")
-        return self.score(&rows.source, rows.narrow, Selection(NULL, start, stop - start), out)
+        cdef PackedPlan packed = self.plan_for(&rows.source, rows.narrow)
+        return self.score(packed, &rows.source, Selection(NULL, start, stop - start), out, n_threads)
 
-    def quick(self, X):
+    def quick(self, X, n_threads=None, narrow_to_single=None):
         cdef Source source
-        if not (
-            cnp.PyArray_CheckExact(X) and describe(&source, <cnp.ndarray>X)
-            and source.n_features == self.recipe.n_features
-            and (source.n_rows == 1 or source.n_rows * self.row_seconds < self.quick_seconds)
+        cdef bint narrow, single
+        if cnp.PyArray_CheckExact(X) and describe(&source, <cnp.ndarray>X):
+            narrow, single = is_narrow(source.kind), source.kind == FLOAT32
+        elif type(X) is Rows:
+            source, narrow, single = (<Rows>X).source, (<Rows>X).narrow, (<Rows>X).single
+        else:
+            return None
+        cdef Py_ssize_t n_rows = source.n_rows, most_threads = self.default_threads
+        if n_threads is not None:
+            if type(n_threads) is not int or not 0 < n_threads < 1 << 20:
+                return None
+            most_threads = n_threads
+        if source.n_features != self.recipe.n_features or n_rows == 0:
+            return None
+        cdef PackedPlan packed = self.plan_for(&source, narrow)
+        if n_rows > 1 and (
+            self.price(packed.kernels, &source, n_rows) > LONGEST_SECONDS
+            or <double>n_rows * self.recipe.n_outputs > MOST_QUICK_VALUES
         ):
             return None
-        out = self.allocate(source.n_rows, source.kind == FLOAT32)
-        if not self.score(&source, is_narrow(source.kind), Selection(NULL, 0, source.n_rows), out):
+        out = self.allocate(n_rows, single if narrow_to_single is None else narrow and narrow_to_single)
+        if not self.score(packed, &source, Selection(NULL, 0, n_rows), out, most_threads):
             return None
         return out if self.complete is None else self.complete(out)

@@ -54,7 +54,7 @@ cdef Py_ssize_t size_work(
                 <Py_ssize_t>DEEP_BLOCK_ROWS,
                 <Py_ssize_t>(SCORES_BUDGET // ((columns + spare) * sizeof(real))),
             )
-        if stage.across:
+        if stage.form == ACROSS:
             rows = min(rows, <Py_ssize_t>ACROSS_BLOCK_ROWS)
         rows = max(min(rows // TILE_ROWS * TILE_ROWS, round_up(n_rows, TILE_ROWS)), TILE_ROWS)
 
@@ -63,10 +63,11 @@ cdef Py_ssize_t size_work(
     work.inputs.pitch, work.scores.pitch = pitch_for(depth), pitch_for(columns)
     work.spare.pitch = pitch_for(spare)
     work.plain.pitch = round_up(columns, ACROSS_VECTORS * LANES) + LANES
-    cdef Py_ssize_t n_tiles = rows // TILE_ROWS, plain_rows = min(rows, n_rows) * stage.across
+    cdef Py_ssize_t n_tiles = rows // TILE_ROWS
+    cdef Py_ssize_t plain_rows = min(rows, n_rows) if stage.form == ACROSS else 0
     cdef Py_ssize_t inputs = n_tiles * work.inputs.pitch
     cdef Py_ssize_t scores = n_tiles * work.scores.pitch, spares = n_tiles * work.spare.pitch
-    if stage.across:
+    if stage.form == ACROSS:
         inputs = max(plain_rows, <Py_ssize_t>SIDE_BY_SIDE) * ROW_PITCH
         if plan.finish == VALUES and not more_stages:
             scores = 0
@@ -194,7 +195,7 @@ cdef void sweep_chunks(
     cdef Columns columns = Columns(0, chunk_columns(plan))
     cdef Pair pair = Pair(0, 1)
     while columns.count:
-        if plan.finish == VALUES and stage.across:
+        if plan.finish == VALUES and stage.form == ACROSS:
             score_across(work, stage, columns, rows)
             write_rows(
                 work.plain.data, work.plain.pitch, columns.first, columns.count, target, rows

@@ -1,0 +1,102 @@
+"""Splits one call of the scoring kernel among threads, by rows or by the weights' columns."""
+
+from libc.stdlib cimport free, malloc
+from libc.string cimport memset
+
+from lda_fast._kernels.crew cimport share
+from lda_fast._kernels.layout cimport *
+
+# A task has a fixed cost, and its first rows are not prefetched.
+cdef double SHORTEST_TASK_SECONDS = 25e-6
+
+cdef enum:
+    # Each task of rows reads all the weights, and each task of columns packs all the rows.
+    FEWEST_ROWS = 96
+    FEWEST_COLUMNS = 128
+    MOST_SHARED_SCORES = 1 << 19
+
+
+cdef inline bint note(Call* call, Status status) noexcept nogil:
+    if status != DONE:
+        call.status = status
+    return status == DONE
+
+
+cdef bint score_rows(void* argument, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    cdef Call* call = <Call*>argument
+    cdef Selection rows = Selection(NULL, call.rows.start + start, stop - start)
+    return note(call, call.kernels.score(call.plan, call.source, rows, &call.target))
+
+
+cdef bint score_columns(void* argument, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
+    """Write some columns of the first stage's scores."""
+    cdef Call* call = <Call*>argument
+    cdef Py_ssize_t size = call.kernels.real_size
+    cdef Target target = call.target
+    cdef Stage stage = call.plan.stages[0]
+    cdef Plan plan
+    stage.weights = <const char*>stage.weights + start * stage.inputs * size
+    stage.bias = <const char*>stage.bias + start * size
+    stage.columns, stage.reach = stop - start, stage.reach + start
+    memset(&plan, 0, sizeof(plan))
+    plan.centre, plan.finish, plan.n_outputs = call.plan.centre, VALUES, stage.columns
+    plan.stages[0], plan.n_stages = stage, 1
+    target.data += start * (4 if target.single else 8)
+    return note(call, call.kernels.score(&plan, call.source, call.rows, &target))
+
+
+cdef inline Py_ssize_t fewest_of(Py_ssize_t count, double seconds) noexcept nogil:
+    return <Py_ssize_t>min(count * SHORTEST_TASK_SECONDS / seconds, <double>count)
+
+
+cdef Status by_rows(Call call, double seconds, int n_threads, Py_ssize_t fewest) noexcept nogil:
+    cdef Py_ssize_t n_rows = call.rows.count
+    cdef Py_ssize_t unit = 1 if call.plan.stages[0].form == ACROSS else call.kernels.tile_rows
+    share(score_rows, &call, n_rows, unit, max(fewest_of(n_rows, seconds), fewest), n_threads)
+    return call.status
+
+
+cdef Status by_columns(Call call, double seconds, int n_threads) noexcept nogil:
+    cdef const Stage* stage = &call.plan.stages[0]
+    cdef Py_ssize_t fewest = max(fewest_of(stage.columns, seconds), <Py_ssize_t>FEWEST_COLUMNS)
+    share(score_columns, &call, stage.columns, stage.width, fewest, n_threads)
+    return call.status
+
+
+cdef Status by_columns_then_rows(Call call, double seconds, int n_threads) noexcept nogil:
+    """The last steps need whole rows of scores, so these go through a matrix of their own."""
+    cdef Py_ssize_t size = call.kernels.real_size, lanes = call.kernels.lanes
+    cdef Py_ssize_t step = (call.plan.stages[0].columns + lanes - 1) // lanes * lanes * size
+    cdef char* scores = <char*>malloc(call.rows.count * step + SPARE_ITEMS * size)
+    if scores == NULL:
+        return NO_MEMORY
+    cdef Call first = call
+    cdef Plan plan = call.plan[0]
+    cdef Source source = call.source[0]
+    first.target = Target(scores - call.rows.start * step, step, size == 4)
+    call.status = by_columns(first, seconds, n_threads)
+    if call.status == DONE:
+        plan.stages[0].form = READY
+        source.data, source.row_step = first.target.data, step
+        call.plan, call.source = &plan, &source
+        call.status = by_rows(call, SHORTEST_TASK_SECONDS, n_threads, 1)
+    free(scores)
+    return call.status
+
+
+cdef Status run_call(Call call, double seconds, int n_threads) noexcept nogil:
+    """`seconds` is a rough price on one thread. The results are the same on any number."""
+    if n_threads == 1:
+        return call.kernels.score(call.plan, call.source, call.rows, &call.target)
+    cdef const Stage* stage = &call.plan.stages[0]
+    cdef Py_ssize_t n_rows = call.rows.count
+    # Reading a weight costs about as much as packing a value, so the larger part is the one to cut.
+    if (
+        stage.columns > max(n_rows, stage.width) and stage.inputs > n_rows // 4
+        and call.plan.guess == NULL and call.source.layout != SPARSE
+    ):
+        if call.plan.finish == VALUES and call.plan.n_stages == 1:
+            return by_columns(call, seconds, n_threads)
+        if n_rows * stage.columns <= MOST_SHARED_SCORES:
+            return by_columns_then_rows(call, seconds, n_threads)
+    return by_rows(call, seconds, n_threads, FEWEST_ROWS)
