@@ -8,6 +8,8 @@ import importlib
 import os
 from collections.abc import Callable, Sequence
 from functools import cache, partial
+from operator import methodcaller
+from timeit import Timer
 from typing import Any
 
 import numpy as np
@@ -66,8 +68,15 @@ def _on_blas(
 
 
 def as_array(values: Any) -> Array:
-    """The quickest way out of a pandas or Polars object."""
     return values if isinstance(values, np.ndarray) else values.to_numpy()
+
+
+def quickest_export(X: Any) -> Callable[[Any], Array]:
+    """Polars copies a small frame sooner by row, and a large one by column."""
+    if not type(X).__module__.startswith("polars"):
+        return as_array
+    ways = [methodcaller("to_numpy", order=order) for order in ("c", "fortran")]
+    return min(ways, key=lambda way: min(Timer(partial(way, X)).repeat(5, 1)))
 
 
 # Fitting
@@ -101,8 +110,10 @@ def scalib_fits(batches: Sequence[tuple[Any, Any]], classes: Array) -> list[Cont
     features = row.shape[1]
     numbered = np.array_equal(classes, np.arange(len(classes)))
 
+    export = cache(partial(quickest_export, batches[0][0]))
+
     def traces(X: Any) -> Array:
-        return np.ascontiguousarray(as_array(X), np.int16)
+        return np.ascontiguousarray(export()(X), np.int16)
 
     def codes(y: Any) -> Array:
         indices = as_array(y) if numbered else classes.searchsorted(as_array(y))
@@ -121,6 +132,7 @@ def scalib_fits(batches: Sequence[tuple[Any, Any]], classes: Array) -> list[Cont
         return predict
 
     def build(threads: int) -> Callable[[], Any]:
+        export()
         return partial(fit, scalib.config.Config(n_threads=threads, show_progress=False))
 
     counts = THREAD_COUNTS if scalib else []
@@ -207,11 +219,9 @@ def predictors(
 
     def complete(core: Callable[[Array], Array]) -> Callable[..., Any]:
         """Add the conversion and the scoring only where needed: a call can be a microsecond."""
-        function = core if converted else lambda X: core(convert(X))
+        values = quickest_export(arguments[0])
+        function = core if converted else lambda X: core(values(X).astype(dtype, copy=False))
         return (lambda X, y: (function(X) == as_array(y)).mean()) if method == "score" else function
-
-    def convert(X: Any) -> Array:
-        return as_array(X).astype(dtype, copy=False)
 
     @cache
     def export(raw_scores: bool) -> bytes:

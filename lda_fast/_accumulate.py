@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array, Floats
-from lda_fast._kernels.moments import Batch
+from lda_fast._kernels.means import divide_by_counts
+from lda_fast._kernels.moments import Batch, is_moderate
 from lda_fast._kernels.rows import Rows
 from lda_fast._labels import encode, read_weights
 from lda_fast._moments import (
@@ -29,6 +30,7 @@ Admit = Callable[[int, int], None] | None
 _FAR_SHIFT = 1e3
 
 
+@np.errstate(all="ignore")
 def _factored(batch: Batch, classes: Array, shift: Floats, per_class: bool) -> Moments:
     """The rows themselves, centred and weighted."""
     require_factor(batch.rows.n_rows, batch.rows.n_features, 3)
@@ -58,7 +60,7 @@ def _multiplied(
     require_matrices(n_matrices, d, 2)
     gram = np.zeros((n_matrices, d, d))
     remainder = add_products(gram, batch, shift, n_threads, advance=advance)
-    remainder /= (batch.counts + (batch.counts == 0))[:, None]
+    divide_by_counts(remainder, batch.counts)
     corrections = Batch(
         Rows.of_matrix(remainder),
         np.arange(len(classes), dtype=np.intc),
@@ -81,10 +83,12 @@ def _block_moments(
         return moments
     moments = _multiplied(batch, classes, shift, per_class, n_threads, advance)
     if batch.rows.n_rows > _FAR_SHIFT and not (batch.rows.eight_bit and batch.weights is None):
-        lost = np.einsum("k,kd,kd->d", batch.counts, moments.remainder, moments.remainder)
-        if (lost > _FAR_SHIFT * batch.counts.sum() * moments.spread.within).any():
-            better = shift + moments.remainder
-            return _multiplied(batch, classes, better, per_class, n_threads, None)
+        with np.errstate(all="ignore"):
+            spread = moments.spread
+            lost = np.einsum("k,kd,kd->d", batch.counts, moments.remainder, moments.remainder)
+            if np.count_nonzero(lost > _FAR_SHIFT * spread.total * spread.within):
+                better = shift + moments.remainder
+                return _multiplied(batch, classes, better, per_class, n_threads, None)
     return moments
 
 
@@ -122,12 +126,11 @@ def accumulate(
             admit(len(classes), d)
         batch = Batch(table.rows(block), codes, len(classes), read_weights(weights, block))
         factored = stays_factored(table.n_rows, d, len(classes) if per_class else 1)
-        with np.errstate(all="ignore"):
-            moments = _block_moments(batch, classes, per_class, factored, n_threads, advance)
-            # Whatever is not finite reaches its class's sums. Overflow is for `check_range`.
-            if not np.isfinite(moments.remainder).all():
-                raise table.refuse_block(block)
-            if weights is not None and not batch.counts.all():
-                moments = _without_empty_classes(moments)
-            total = moments if total is None else merge(total, moments, n_threads)
+        moments = _block_moments(batch, classes, per_class, factored, n_threads, advance)
+        # Whatever is not finite reaches its class's sums. Overflow is for `check_range`.
+        if not is_moderate(moments.remainder, 0, np.inf):
+            raise table.refuse_block(block)
+        if weights is not None and not batch.counts.all():
+            moments = _without_empty_classes(moments)
+        total = moments if total is None else merge(total, moments, n_threads)
     return no_rows(np.zeros(0, np.intp), d, per_class) if total is None else total

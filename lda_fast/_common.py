@@ -21,6 +21,8 @@ def read_only(array: Array) -> Array:
 def spans(total: int, size: int) -> list[range]:
     """Cut range(total) into nearly equal parts of at most `size`."""
     count = -(-total // size)
+    if count == 1:
+        return [range(total)]
     return [range(total * part // count, total * (part + 1) // count) for part in range(count)]
 
 

@@ -31,8 +31,7 @@ def _merge(first: Moments, second: Moments) -> Moments:
     # A column of objects may mix 1 and 2.0, and a chunk may hold only the one kind.
     if {family_of(part.classes) for part in parts if len(part.classes)} == {"integer", "float"}:
         first, second = (replace(part, classes=part.classes.astype(float)) for part in parts)
-    with np.errstate(all="ignore"):
-        return merge(first, second, 1)
+    return merge(first, second, 1)
 
 
 def gather(
@@ -57,8 +56,7 @@ def gather(
     moments = reduce_chunks(work, _merge, X, y, weights, verbose)
     moments = moments or no_rows(np.zeros(0, np.intp), d, per_class)
     if stream is not None:
-        with np.errstate(all="ignore"):
-            moments = merge(stream.moments, moments, n_threads)
+        moments = merge(stream.moments, moments, n_threads)
     return Stream.of(moments, names, n_threads)
 
 

@@ -5,60 +5,67 @@ from typing import Any, Self
 import numpy as np
 
 from lda_fast._common import Array, Floats
+from lda_fast._kernels.compare import Mark
 from lda_fast._kernels.plan import Recipe
 from lda_fast._kernels.scorer import Scorer
 from lda_fast._pooled_fit import PooledFit
 from lda_fast._scoring import make_scorer
 from lda_fast._settings import Settings
+from lda_fast._solve import Solution
+from lda_fast._table import Names
 
 
-class Mark:
-    """What two arrays held. Comparing with that is the only way to see an edit in place."""
+class Served:
+    """Scorers that stand for two of an estimator's attributes, for as long as those match."""
 
-    def __init__(self, matrix: Array, vector: Array) -> None:
-        self.outline, self.values = _outline(matrix, vector), matrix.tobytes("A")
+    mark: Mark
+    single: bool  # whether those attributes are float32
+    n_features: int
+    scorers: dict[str, Scorer]
+    _names: tuple[Mark, Names] | None = None
 
-    def matches(self, matrix: Array, vector: Array) -> bool:
-        # startswith compares a buffer without copying it.
-        values: Any = matrix.ravel("A")
-        return self.outline == _outline(matrix, vector) and self.values.startswith(values)
+    def take_mark(self, matrix: Array, vector: Array) -> None:
+        self.mark, self.single = Mark(matrix, vector), np.result_type(matrix, vector) == np.float32
 
+    def names_in(self, names: Any) -> Names:
+        """`feature_names_in_` as a tuple, which is quick to compare."""
+        seen = self._names
+        if seen is None or not seen[0].matches(names):
+            names = np.asarray(names, object)
+            seen = self._names = Mark(names), tuple(names.tolist())
+        return seen[1]
 
-def _outline(matrix: Array, vector: Array) -> tuple[object, ...]:
-    order = matrix.flags.fnc
-    return matrix.shape, order, matrix.dtype, vector.shape, vector.dtype, vector.tobytes()
+    def scorer(self, method: str) -> Scorer:
+        return self.scorers[method]
 
 
 def _are_real(*arrays: Array) -> bool:
     return all(each.size and each.dtype.kind in "biuf" and each.itemsize <= 8 for each in arrays)
 
 
-class Weights(PooledFit):
+class Weights(PooledFit, Served):
     """A model that predicts class indices. It stands for the `coef_` and `intercept_` marked."""
 
-    mark: Mark
-    dtype: np.dtype[Any]  # of those attributes
-
     def __getstate__(self) -> dict[str, Any]:
-        own = {"linear_terms": self.linear_terms, "mark": self.mark, "dtype": self.dtype}
+        own = {"linear_terms": self.linear_terms, "mark": self.mark, "single": self.single}
         return super().__getstate__() | own | {"stream": None}
 
     def _recipe(self, finish: str, weights: Floats, bias: Floats, **options: Any) -> Recipe:
         # Without the features' spread the kernels keep to float64, as scikit-learn does unless its
         # weights are float32.
-        spread = self.solution.deviation if self.dtype == np.float32 else None
+        spread = self.solution.deviation if self.single else None
         return Recipe(finish, self.solution.centre, spread, weights, bias, **options)
 
     def stand_for(self, coef: Array, intercept: Array) -> Self:
         """Take on the mark of these attributes, and let go of all that prediction does not need."""
-        self.mark, self.dtype = Mark(coef, intercept), np.result_type(coef, intercept)
+        self.take_mark(coef, intercept)
         if self.scores_by_distance:
             self.projection  # noqa: B018  (it cannot be had later)
         self.__dict__ = self.__getstate__()
         return self
 
     @classmethod
-    def of(cls, coef: Array, intercept: Array) -> Self | None:
+    def of(cls, coef: Array, intercept: Array, fitted: "Weights | None") -> Self | None:
         """The model X coef' + intercept; None unless it is one that a fit could have given."""
         if not (_are_real(coef, intercept) and coef.ndim in (1, 2)):
             return None
@@ -79,22 +86,29 @@ class Weights(PooledFit):
         return model.stand_for(coef, intercept)
 
 
-class Axes:
+def _spread_from(origin: Floats, fitted: Solution) -> Floats | None:
+    """How far the fitted rows lie from this point, if that is known for each of its features."""
+    if fitted.deviation is None or fitted.deviation.shape != origin.shape:
+        return None
+    spread = np.hypot(fitted.deviation, fitted.centre - origin)
+    return np.where(spread > 0, spread, np.abs(origin))
+
+
+class Axes(Served):
     """The projection (X - centre) scalings."""
 
-    def __init__(self, scalings: Array, centre: Array) -> None:
-        self.mark, self.dtype = Mark(scalings, centre), np.result_type(scalings, centre)
+    def __init__(self, scalings: Array, centre: Array, fitted: Weights | None) -> None:
+        self.take_mark(scalings, centre)
         self.n_features, width = scalings.shape
         origin = np.full(self.n_features, centre, np.float64)
         weights = np.array(scalings.T, np.float64, order="C")
-        self._scorer = make_scorer(Recipe("values", origin, None, weights, np.zeros(width)))
-
-    def scorer(self, method: str) -> Scorer:
-        return self._scorer
+        spread = _spread_from(origin, fitted.solution) if self.single and fitted else None
+        recipe = Recipe("values", origin, spread, weights, np.zeros(width))
+        self.scorers = {"transform": make_scorer(recipe)}
 
     @classmethod
-    def of(cls, scalings: Array, centre: Array) -> Self | None:
+    def of(cls, scalings: Array, centre: Array, fitted: Weights | None) -> Self | None:
         """None unless these are attributes that a fit could have given."""
         sound = _are_real(scalings, centre) and centre.shape in ((), scalings.shape[:1])
         finite = sound and np.isfinite(scalings).all() and np.isfinite(centre).all()
-        return cls(scalings, centre) if finite else None
+        return cls(scalings, centre, fitted) if finite else None

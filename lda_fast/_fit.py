@@ -67,11 +67,10 @@ class Fit(ABC):
 
     @lazy
     def problem(self) -> Problem:
-        with np.errstate(all="ignore"):
-            moments = self.full_stream().moments
-            if self.full_stream().waiting:
-                moments.check_range(self.names)
-            return Problem(moments, self.settings)
+        stream = self.full_stream()
+        if stream.waiting:
+            stream.moments.check_range(self.names)
+        return Problem(stream.moments, self.settings)
 
     def with_blas(self, compute: Callable[[], Value]) -> Value:
         return with_blas(compute, blas_work(self.problem.moments))

@@ -11,8 +11,7 @@ import numpy as np
 
 from lda_fast._accumulate import accumulate
 from lda_fast._common import Array, Floats, Indices
-from lda_fast._kernels.labels import number_items
-from lda_fast._labels import Codes
+from lda_fast._labels import Codes, number_items
 from lda_fast._moments import Moments, merge, no_rows, stays_factored
 from lda_fast._progress import Advance, progress
 from lda_fast._stream import Stream
@@ -74,8 +73,7 @@ class LabelledRows:
         return [rows for rows in atoms if any(times[rows[0]] for times in sets)]
 
     def _merge(self, first: Moments, second: Moments) -> Moments:
-        with np.errstate(all="ignore"):
-            return merge(first, second, self.n_threads)
+        return merge(first, second, self.n_threads)
 
     def _sum(self, groups: list[Indices], advance: Advance) -> list[Moments]:
         sums: dict[int, Moments] = {}

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lda_fast._common import Array, Indices
-from lda_fast._kernels.labels import number_items
-from lda_fast._labels import Codes
+from lda_fast._labels import Codes, number_items
 
 
 class Fold(NamedTuple):

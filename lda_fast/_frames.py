@@ -1,6 +1,7 @@
 """Tables over pandas and Polars frames, whose columns are read where they lie."""
 
 import sys
+from functools import cache, lru_cache
 from itertools import product
 from typing import Any
 
@@ -15,39 +16,42 @@ _SHORT_COLUMN = 2048
 _MOST_COPIED = 1 << 22
 # Finding out whether pandas would copy a frame costs about as much as copying this many values.
 _FEW_VALUES = 1 << 18
-# Polars starts a parallel job to copy a frame, which costs as much as taking this many columns.
+# Polars starts a parallel job to copy by column, which takes as long as copying this many values by
+# row, or as taking this many columns out.
+_FEW_POLARS_VALUES = 1 << 14
 _FEW_COLUMNS = 20
 
 # pandas column indexes are immutable, and slow to list: the last one seen, with its names.
-_last_names: tuple[object, Names] = (None, None)
-_libraries: dict[type, str] = {}
+_last_names: tuple[Any, Names] = (None, None)
+
+
+@lru_cache(maxsize=256)
+def _library_of(kind: type) -> str:
+    for library, name in product(("pandas", "polars"), ("DataFrame", "Series")):
+        if issubclass(kind, getattr(sys.modules.get(library), name, ())):
+            return f"{library}.{name}"
+    return ""
 
 
 def library_of(value: object) -> str:
     """For a frame or a series, a name such as "pandas.DataFrame"; otherwise empty."""
-    kind = type(value)
-    if kind not in _libraries:
-        _libraries[kind] = next(
-            (
-                f"{library}.{name}"
-                for library, name in product(("pandas", "polars"), ("DataFrame", "Series"))
-                if issubclass(kind, getattr(sys.modules.get(library), name, ()))
-            ),
-            "",
-        )
-    return _libraries[kind]
+    return _library_of(type(value))
 
 
 def _is_short(n_rows: int, n_features: int) -> bool:
     return n_rows <= _SHORT_COLUMN and n_rows * n_features <= _MOST_COPIED
 
 
-def _short_pandas(frame: Any) -> Array | None:
-    n_rows, n_features = len(frame), len(frame.columns)
-    short = n_rows * n_features <= _FEW_VALUES or _is_short(n_rows, n_features)
-    return frame.values if short else None
+def _short_pandas(frame: Any, n_features: int) -> Array | None:
+    n_rows = len(frame.index)
+    if n_rows * n_features > _FEW_VALUES and not _is_short(n_rows, n_features):
+        return None
+    # The public `values` takes longer than predicting a row. Without this, the full path reads it.
+    values = getattr(frame, "_values", None)
+    return values if type(values) is np.ndarray else None
 
 
+@cache
 def _is_native(polars_type: type) -> bool:
     """Whether NumPy has this Polars type. Polars would turn dates into numbers without a word."""
     name = polars_type.__name__
@@ -55,13 +59,18 @@ def _is_native(polars_type: type) -> bool:
 
 
 def _short_polars(frame: Any) -> Array | None:
+    n_rows, n_features = frame.shape
+    if not (n_features and _is_short(n_rows, n_features)):
+        return None
     kinds = set(map(type, frame.dtypes))
-    if not (_is_short(*frame.shape) and kinds and all(map(_is_native, kinds))):
+    if not all(map(_is_native, kinds)):
         return None
     # Mixed types are promoted in the order of the columns, which float64 alone makes harmless.
     if len(kinds) > 1 and not any(kind.__name__ == "Float64" for kind in kinds):
         return None
-    if frame.width > _FEW_COLUMNS:
+    if (n_rows + 64) * n_features <= _FEW_POLARS_VALUES:
+        return np.asarray(frame.to_numpy(order="c"))
+    if n_features > _FEW_COLUMNS:
         return np.asarray(frame.to_numpy())
     return np.array([column.to_numpy() for column in frame.get_columns()]).T
 
@@ -77,32 +86,45 @@ def text_names(X: Any) -> Names:
     )
 
 
-def plain_matrix(X: Any, names: Names) -> Array | None:
-    """A small frame's values, if its columns have these names. The dtype may be anything."""
-    library = library_of(X)
+def plain_values(X: Any) -> Array | None:
+    """A small frame's values. The dtype may be anything."""
+    library = _library_of(type(X))
     if library == "pandas.DataFrame":
-        return _short_pandas(X) if _has_names(X.columns, names) else None
-    if library == "polars.DataFrame":
-        return _short_polars(X) if tuple(X.columns) == names else None
+        return _short_pandas(X, len(X.columns))
+    return _short_polars(X) if library == "polars.DataFrame" else None
+
+
+def plain_matrix(X: Any, names: Names) -> Array | None:
+    """The same, if its columns have these names."""
+    library = _library_of(type(X))
+    if library == "pandas.DataFrame":
+        columns, (seen, given) = X.columns, _last_names
+        if (columns is seen and given is names) or _has_names(columns, names):
+            return _short_pandas(X, len(names or columns))
+    elif library == "polars.DataFrame" and tuple(X.columns) == names:
+        return _short_polars(X)
     return None
 
 
 def plain_vector(y: Any) -> Array | None:
     """A series's values, if they are NumPy's own or a few strings."""
-    library = library_of(y)
+    library = _library_of(type(y))
     if library == "pandas.Series":
-        short_text = len(y) <= _SHORT_COLUMN and str(y.dtype) in ("str", "string")
+        if type(values := y.values) is np.ndarray and values.dtype.kind != "M":  # it drops zones
+            return values
+        short_text = len(y) <= _SHORT_COLUMN and y.dtype.type is str
         return y.to_numpy() if isinstance(y.dtype, np.dtype) or short_text else None
     if library == "polars.Series":
-        short_text = len(y) <= _SHORT_COLUMN and type(y.dtype).__name__ == "String"
-        return y.to_numpy() if _is_native(type(y.dtype)) or short_text else None
+        kind = type(y.dtype)
+        short_text = kind.__name__ == "String" and len(y) <= _SHORT_COLUMN
+        return y.to_numpy() if short_text or _is_native(kind) else None
     return None
 
 
 def _pandas_names(columns: Any) -> Names:
     global _last_names
     seen, names = _last_names
-    if columns is not seen:
+    if not columns.is_(seen):  # slices of one frame have views of one index
         listed = columns.tolist()
         # The labels that pandas gives by default are positions, not names.
         names = None if listed == list(range(len(listed))) else tuple(map(str, listed))
@@ -113,9 +135,10 @@ def _pandas_names(columns: Any) -> Names:
 def _has_names(columns: Any, names: Names) -> bool:
     global _last_names
     given = _pandas_names(columns)
-    if given is not names and given == names:
-        _last_names = (columns, given := names)  # so that next time one comparison will do
-    return given is names
+    if given is not names and given != names:
+        return False
+    _last_names = (columns, names)  # so that next time their identity will do
+    return True
 
 
 def _numpy_type(dtype: Any) -> Any:
@@ -141,7 +164,7 @@ def _is_one_block(frame: Any) -> bool:
 
 def pandas_table(frame: Any) -> Table:
     names = _pandas_names(frame.columns)
-    matrix = _short_pandas(frame)
+    matrix = _short_pandas(frame, frame.shape[1])
     if matrix is None and _is_one_block(frame):
         matrix = frame.values
     if matrix is not None and matrix.dtype.kind in "biuf":
@@ -153,10 +176,11 @@ def pandas_table(frame: Any) -> Table:
         if _numpy_type(series.dtype).kind not in ("biufO" if plain else "biuf"):
             raise refuse_dtype(series.dtype, f"X's {describe_column(position, names)}")
         columns.append(series.to_numpy() if plain else series.array)
-    return _column_table(
+    samples = {column.dtype: column for column in columns}
+    return Table(
         frame.shape,
         lambda start, stop: tuple(_pandas_column(column[start:stop]) for column in columns),
-        [_numpy_type(column.dtype) for column in columns],
+        {_pandas_column(column[:0]).dtype for column in samples.values()},
         sum(not isinstance(column, np.ndarray) or column.dtype.kind == "O" for column in columns),
         names,
     )
@@ -177,29 +201,21 @@ def polars_table(frame: Any) -> Table:
         if not (columns[position].dtype.is_numeric() or kind.__name__ == "Boolean"):
             where = f"X's {describe_column(position, names)}"
             raise refuse_dtype(columns[position].dtype, where)
-    if all(map(_is_native, samples)) and max(frame.n_chunks("all")) == 1:
-        arrays = [column.to_numpy() for column in columns]
-        return _column_table(
+    if all(map(_is_native, samples)) and all(column.n_chunks() == 1 for column in columns):
+        arrays = tuple(column.to_numpy() for column in columns)
+        return Table(
             frame.shape,
-            lambda start, stop: tuple(array[start:stop] for array in arrays),
-            [arrays[position].dtype for position in samples.values()],
+            lambda start, stop: (
+                arrays if stop - start == len(frame) else tuple(each[start:stop] for each in arrays)
+            ),
+            {arrays[position].dtype for position in samples.values()},
             0,
             names,
         )
-    return _column_table(
+    return Table(
         frame.shape,
         lambda start, stop: tuple(map(_polars_column, frame.slice(start, stop - start))),
-        [_polars_column(columns[position][:0]).dtype for position in samples.values()],
+        {_polars_column(columns[position][:0]).dtype for position in samples.values()},
         frame.width,
         names,
     )
-
-
-def _column_table(
-    shape: tuple[int, int], read: Any, dtypes: list[Any], copied_width: int, names: Names
-) -> Table:
-    distinct = set(dtypes)
-    single = all(isinstance(each, np.dtype) for each in distinct) and (
-        np.result_type(*distinct) == np.float32
-    )
-    return Table(shape, read, single=single, copied_width=copied_width, names=names)

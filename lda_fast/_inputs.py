@@ -47,7 +47,7 @@ def _sparse_table(X: Any) -> Table:
     return Table(
         X.shape,
         lambda start, stop: matrix if stop - start == X.shape[0] else matrix[start:stop],
-        single=X.dtype == np.float32,
+        [X.dtype],
         copied_width=matrix.nnz / max(X.shape[0], 1),
         sparse=True,
     )

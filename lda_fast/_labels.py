@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from numpy.typing import NDArray
 
 from lda_fast._common import Array, Floats, Indices
 from lda_fast._frames import plain_vector
-from lda_fast._kernels.labels import number_items, number_objects, renumber
+from lda_fast._kernels.compare import count_same
+from lda_fast._kernels.labels import Numbered, number_objects, renumber
 
 Codes = NDArray[np.intc]
 
@@ -135,6 +137,21 @@ def _check_distinct(labels: Array, rows: Array) -> None:
         )
 
 
+def number_items(items: Array) -> tuple[Codes, Indices]:
+    numbered = Numbered(items)
+    return numbered.codes, numbered.first_rows
+
+
+def membership(classes: Array) -> Callable[[Array], bool]:
+    """A quick test of whether a vector of labels has only these, and in their type."""
+    if classes.dtype.kind != "O":
+        return Numbered(classes).has_all
+    known, kinds = frozenset(classes), set(map(type, classes[:1]))
+    return lambda labels: (
+        labels.dtype.kind == "O" and set(map(type, labels)) == kinds and known.issuperset(labels)
+    )
+
+
 def encode(y: Any, first_row: int = 0) -> tuple[Array, Codes]:
     """The sorted classes in a label vector, and each row's index among them."""
     if hasattr(y, "factorize") and y.dtype.kind == "O" and str(y.dtype) != "object":
@@ -171,6 +188,9 @@ def join_classes(known: Array, new: Array) -> Array:
         return known if len(known) else new
     if known.dtype != new.dtype or known.dtype.kind == "O":
         check_same_family(known, new)
+    if known.dtype == new.dtype and known.dtype.kind != "O":
+        added = new[positions(new, known) < 0]
+        return np.sort(np.concatenate([known, added]), kind="stable") if len(added) else known
     if set(known.tolist()).issuperset(new.tolist()):
         return known
     if family_of(known) == "integer" and np.result_type(known, new).kind == "f":
@@ -188,7 +208,10 @@ def check_same_family(known: Array, new: Array, numbers_alike: bool = False) -> 
 
 
 def positions(labels: Array, classes: Array) -> Indices:
-    """Each label's index among the classes, or -1."""
+    """Each label's index among the sorted classes, or -1."""
+    if labels.dtype == classes.dtype and labels.dtype.kind != "O" and len(classes):
+        places = classes.searchsorted(labels)
+        return np.where(classes.take(places, mode="clip") == labels, places, -1)
     index = {label: position for position, label in enumerate(classes.tolist())}
     if labels.dtype.kind in "Mm" and labels.dtype.kind == classes.dtype.kind:
         labels = labels.astype(classes.dtype)
@@ -219,10 +242,11 @@ def read_weights(weights: Any, rows: range) -> Floats | None:
     try:
         if part.dtype.kind not in "biufO":
             raise TypeError(f"it has dtype {part.dtype}")
-        values = np.require(part, np.float64, ("C", "A"))
+        values = np.ascontiguousarray(part, np.float64)
+        values = values if values.flags.aligned else values.copy()
     except (TypeError, ValueError) as error:
         raise ValueError(f"sample_weight is not numeric: {error}. {expected}") from None
-    if len(values) and not (values.min() >= 0 and values.max() < _HEAVIEST):
+    if len(values) and not (values[values.argmin()] >= 0 and values[values.argmax()] < _HEAVIEST):
         row = rows.start + int((~((values >= 0) & (values < _HEAVIEST))).argmax())
         if _HEAVIEST <= values[row - rows.start] < np.inf:
             expected = "Sums of such weights overflow: rescale them."
@@ -233,11 +257,12 @@ def read_weights(weights: Any, rows: range) -> Floats | None:
 def count_right(predicted: Array, y: Any, sample_weight: Any) -> tuple[float, float]:
     """The weight of the rows that are predicted rightly, and of all rows."""
     n_rows = len(predicted)
+    if sample_weight is None:
+        count = count_same(predicted, y if type(y) is np.ndarray else plain_vector(y))
+        if count is not None:
+            return count, n_rows
     y = label_vector(y, n_rows)
-    kinds = predicted.dtype.kind + y.dtype.kind if type(y) is np.ndarray else ""
-    if kinds in _SOUND_KINDS or (
-        kinds == "OO" and {type(predicted[0] if n_rows else 0), *map(type, y)} == {str}
-    ):
+    if type(y) is np.ndarray and predicted.dtype.kind + y.dtype.kind in _SOUND_KINDS:
         right = predicted == y
     else:
         classes, codes = encode(y[:n_rows])

@@ -55,7 +55,9 @@ class Model(Estimator, Generic[State]):
         )
         return state
 
-    def _extend(self, stream: Stream | None, X: Any, y: Any, sample_weight: Any) -> Stream:
+    def _extend(
+        self, stream: Stream | None, X: Any, y: Any, sample_weight: Any, more_may_come: bool
+    ) -> Stream:
         kind, n_threads = self._state_type, count_threads(self.n_threads)
         return extend(
             stream,
@@ -67,6 +69,7 @@ class Model(Estimator, Generic[State]):
             n_threads,
             self.verbose,
             kind.admit,
+            more_may_come,
         )
 
     def _adopt(self, settings: Settings, stream: Stream) -> State:
@@ -95,7 +98,7 @@ class Model(Estimator, Generic[State]):
         -------
         self
         """
-        self._adopt(self._settings(), self._extend(None, X, y, sample_weight))
+        self._adopt(self._settings(), self._extend(None, X, y, sample_weight, False))
         return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
@@ -117,7 +120,9 @@ class Model(Estimator, Generic[State]):
         settings = self._settings()
         while True:
             old = self._state
-            stream = self._extend(None if old is None else old.full_stream(), X, y, sample_weight)
+            stream = self._extend(
+                None if old is None else old.full_stream(), X, y, sample_weight, True
+            )
             declared = classes is not None or (old is not None and old.declared)
             if old is not None and old.declared:
                 _refuse_undeclared(stream.classes, old.classes)

@@ -1,11 +1,12 @@
 """Counts, class means and centred scatter: the immutable sums behind every model."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from lda_fast._common import Array, Floats, Indices, Realigned, lazy
-from lda_fast._kernels.moments import class_spread
+from lda_fast._kernels.means import Spread, average, offsets_from
 from lda_fast._labels import join_classes, positions
 from lda_fast._machine import require_memory
 from lda_fast._products import add_outer_products
@@ -41,16 +42,6 @@ def require_factor(n_rows: int, n_features: int, copies: int) -> None:
     )
 
 
-@dataclass(frozen=True)
-class Spread:
-    """Each feature's spread. Variances are sums of squares over the total weight."""
-
-    within: Floats
-    between: Floats
-    magnitude: Floats  # of the largest class mean
-    movement: Floats  # zero only if every class's mean and shift are one number
-
-
 @dataclass(frozen=True, eq=False)
 class Moments(Realigned):
     """The statistics of n rows, d features and k classes. Nothing changes one once it is made.
@@ -83,46 +74,39 @@ class Moments(Realigned):
     def means(self) -> Floats:
         return np.where(self.counts[:, None] > 0, self.shift + self.remainder, np.nan)
 
-    def offsets_from(self, centre: Floats) -> Floats:
-        """The class means less `centre`; zeros for a class without rows."""
-        offsets = self.shift - centre
-        offsets += self.remainder
-        if not self.counts.all():
-            offsets[self.counts == 0] = 0
-        return offsets
-
-    def average(self, shares: Floats) -> Floats:
-        """The class means, weighted by shares that sum to 1. Exact for a constant feature."""
-        anchor = self.shift[shares.argmax()]
-        average: Floats = anchor + np.einsum("k,kd->d", shares, self.offsets_from(anchor))
-        return average
+    def centred(self, shares: Floats) -> tuple[Floats, Floats]:
+        """The class means' average by these shares, and their offsets from it."""
+        centre = average(shares, self.shift, self.remainder)
+        return centre, offsets_from(self.counts, self.shift, self.remainder, centre)
 
     def between_factor(self) -> Floats:
         """Rows G with B = G'G."""
-        offsets = self.offsets_from(self.average(self.counts / (self.counts.sum() or 1)))
+        offsets = self.centred(self.counts / (self.counts.sum() or 1))[1]
         offsets *= np.sqrt(self.counts)[:, None]
         return offsets
 
     @lazy
     def spread(self) -> Spread:
         if self.gram is not None:
-            squares = np.einsum("kdd->d", self.gram)
+            squares = self.gram.diagonal(0, 1, 2)
         else:
             assert self.factor is not None
-            squares = np.einsum("rd,rd->d", self.factor, self.factor)
-        return Spread(
-            squares / (self.counts.sum() or 1),
-            *class_spread(self.counts, self.shift, self.remainder),
-        )
+            squares = np.einsum("rd,rd->d", self.factor, self.factor)[None]
+        return Spread(self.counts, self.shift, self.remainder, squares)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).copy().items() if name != "spread"}
 
     def check_range(self, names: Names) -> None:
         """Refuse sums whose squares have overflowed or vanished."""
-        spread, total = self.spread, self.counts.sum()
+        spread = self.spread
+        total = spread.total
         if total and not 1e-20 * SMALLEST_VALUE < total < 1e20 * LARGEST_VALUE:
             raise ValueError(f"The sample weights sum to {total:g}. Rescale them to about 1.")
-        variance = spread.within + spread.between
-        if not variance.max() * max(total, 1) < 1e300:
-            column = int(np.nan_to_num(variance, nan=np.inf).argmax())
+        if not spread.most * max(total, 1) < 1e300:
+            column = int(
+                np.nan_to_num(np.maximum(spread.within, spread.between), nan=np.inf).argmax()
+            )
             raise ValueError(
                 f"X has values too large to square in {describe_column(column, names)}, where "
                 f"class means reach {spread.magnitude[column]:g}. Rescale that column."
@@ -130,9 +114,10 @@ class Moments(Realigned):
         # The least variance that matters and is exact; tiny weights make the sums smaller still.
         floor = (ROUNDING * SMALLEST_VALUE) ** 2 * max(ROUNDING / (total or 1), 1)
         # Until there are rows enough to solve, later ones may yet give the column a sound size.
-        if variance.min() < floor and self.n_rows > np.count_nonzero(self.counts):
+        if spread.least < floor and self.n_rows > np.count_nonzero(self.counts):
+            variance = spread.within + spread.between
             varies = (spread.movement > 0) | (variance > 0)
-            tiny = (variance < floor) & (ROUNDING * spread.magnitude < floor**0.5) & varies
+            tiny = (variance < floor) & (spread.magnitude < floor**0.5 / ROUNDING) & varies
             if tiny.any():
                 column = int(tiny.argmax())
                 raise ValueError(
@@ -188,6 +173,7 @@ def no_rows(classes: Array, n_features: int, per_class: bool) -> Moments:
     )
 
 
+@np.errstate(all="ignore")  # overflow is for `check_range`
 def merge(first: Moments, second: Moments, n_threads: int) -> Moments:
     """The moments of both sets of rows, by Chan's formula. Per class only if both are."""
     classes = join_classes(first.classes, second.classes)

@@ -7,6 +7,7 @@ import numpy as np
 from lda_fast._blas import with_blas
 from lda_fast._common import Array, Floats, lazy
 from lda_fast._fit import Fit
+from lda_fast._kernels.moments import is_moderate
 from lda_fast._kernels.plan import Recipe
 from lda_fast._kernels.scorer import Scorer
 from lda_fast._machine import require_memory
@@ -22,6 +23,7 @@ from lda_fast._whiten import Whitener, whitener_for
 # Linear scores of this size keep six decimals. Larger ones, from classes that lie 1e5 deviations
 # apart, would blur the classes that lie close together, so those models score by distances.
 _LARGEST_LINEAR_SCORE = 1e10
+_LARGEST_FLOAT32_OFFSET = 1e3
 
 
 class PooledFit(Fit):
@@ -89,7 +91,7 @@ class PooledFit(Fit):
         return (
             solution.deviation is not None
             and len(self.active) > 2
-            and solution.bias[self.active].min() < -_LARGEST_LINEAR_SCORE
+            and not is_moderate(solution.bias[self.active], 0, _LARGEST_LINEAR_SCORE)
         )
 
     def margin(self, first: int, second: int) -> tuple[Floats, float]:
@@ -168,9 +170,14 @@ class PooledFit(Fit):
             self.scalings.size * self.width,
         )
         weights = np.divide(inverse, lengths, order="C")
-        return make_scorer(
-            Recipe("values", np.zeros(self.width), None, weights, self.solution.centre)
-        )
+        centre = self.solution.centre
+        # Float32 will do if no feature lies so far from 0 that its spread would be rounded away.
+        centres = (self.projection.centres * self.projection.stretch)[:, : self.width]
+        spread = np.hypot(1, np.abs(centres).max(axis=0))
+        reach = np.abs(weights).max(axis=1)
+        single = ((np.abs(centre) <= _LARGEST_FLOAT32_OFFSET * reach) & (reach > 1e-20)).all()
+        origin = np.zeros(self.width)
+        return make_scorer(Recipe("values", origin, spread if single else None, weights, centre))
 
     def _distance_scorer(self) -> Scorer:
         """Squared distances to the class means; for wide data, from rows already whitened."""
@@ -210,7 +217,7 @@ class PooledFit(Fit):
             return self.with_blas(lambda: self.whitener.whiten(rows - self.solution.centre))
 
         shape = (table.n_rows, table.n_features)
-        return Table(shape, read, single=table.single, copied_width=shape[1], names=table.names)
+        return Table(shape, read, [table.dtype], shape[1], table.names)
 
     def discriminants(self) -> Floats:
         seen = self.problem.moments.counts > 0

@@ -1,13 +1,16 @@
 """Sums of outer products on the pool, cut into tasks by shape alone and added in a fixed order."""
 
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from itertools import pairwise
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 
 from lda_fast import _kernels
-from lda_fast._common import Floats, Indices, spans
-from lda_fast._kernels.moments import Batch
+from lda_fast._common import Floats, spans
+from lda_fast._kernels.moments import Batch, Square
 from lda_fast._kernels.rows import Rows
 from lda_fast._progress import Advance
 from lda_fast._threads import run_tasks
@@ -22,10 +25,13 @@ _MOST_TASK_ROWS = 65536
 
 
 class _Task(NamedTuple):
-    group: int
-    rows: range
-    left: slice
-    right: slice
+    group: int  # which matrix
+    first_row: int
+    n_rows: int
+    left: int  # the first of the features down the square
+    n_left: int
+    right: int
+    n_right: int
 
 
 def _row_seconds(n_features: int) -> float:
@@ -43,6 +49,28 @@ def _row_spans(n_rows: int, n_features: int, n_classes: int) -> list[range]:
     return spans(n_rows, ceil(n_rows / (2 * ceil(n_rows / (2 * most)))))
 
 
+def _tasks(bounds: Sequence[int], n_features: int, n_classes: int) -> list[_Task]:
+    """For groups of rows between these bounds, each with this many classes."""
+    # Blocks start on whole vectors, so that only the last has a ragged edge.
+    blocks = [
+        (16 * part.start, min(16 * part.stop, n_features) - 16 * part.start)
+        for part in spans(ceil(n_features / 16), _BLOCK_FEATURES // 16)
+    ]
+    return [
+        _Task(group, start + part.start, len(part), *left, *right)
+        for group, (start, stop) in enumerate(pairwise(bounds))
+        for part in _row_spans(stop - start, n_features, n_classes)
+        for position, left in enumerate(blocks)
+        for right in blocks[position:]
+    ]
+
+
+@lru_cache(maxsize=8)
+def _pooled_tasks(n_rows: int, n_features: int, n_classes: int) -> list[_Task]:
+    """Permutation tests and streams bring one shape again and again."""
+    return _tasks((0, n_rows), n_features, n_classes)
+
+
 def add_products(
     gram: Floats,
     batch: Batch,
@@ -57,45 +85,22 @@ def add_products(
     Returns the sum of weight (x - shift) for each row of `shifts`.
     """
     n_rows, d = batch.rows.n_rows, batch.rows.n_features
-    order: Indices | None = None
-    bounds = [0, n_rows]
     if len(gram) > 1:
-        order, edges = batch.order_by_class()
-        bounds = edges.tolist()
+        order, bounds = batch.order_by_class()
+        tasks = _tasks(bounds.tolist(), d, 1)
+    else:
+        order, tasks = None, _pooled_tasks(n_rows, d, len(shifts))
     # Their shifts are integers too, so float32 multiplies them exactly, and twice as fast.
     table = _kernels.tables()[batch.rows.eight_bit and batch.weights is None]
-    # Blocks start on whole vectors, so that only the last has a ragged edge.
-    blocks = [
-        slice(16 * part.start, min(16 * part.stop, d))
-        for part in spans(ceil(d / 16), _BLOCK_FEATURES // 16)
-    ]
-    tasks = [
-        _Task(group, range(bounds[group] + part.start, bounds[group] + part.stop), left, right)
-        for group in range(len(gram))
-        for part in _row_spans(bounds[group + 1] - bounds[group], d, len(shifts) // len(gram))
-        for position, left in enumerate(blocks)
-        for right in blocks[position:]
-    ]
     sums = np.zeros(shifts.shape)
 
-    def classes_of(task: _Task) -> slice:
-        return slice(None) if order is None else slice(task.group, task.group + 1)
+    def collect(task: _Task, square: Square) -> None:
+        square.add_to(gram, sums, sign)
+        if advance is not None and task.left + task.n_left == d:
+            advance(task.n_rows)
 
-    def work(task: _Task) -> tuple[Floats, Floats | None]:
-        return batch.products(
-            table, order, task.rows, shifts[classes_of(task)], task.left, task.right
-        )
-
-    def collect(task: _Task, result: tuple[Floats, Floats | None]) -> None:
-        square = gram[task.group, task.left, task.right]
-        (np.add if sign > 0 else np.subtract)(square, result[0], out=square)
-        if result[1] is not None:
-            sums[classes_of(task), task.left] += result[1]
-            if advance is not None and task.left is blocks[-1]:
-                advance(len(task.rows))
-
-    with np.errstate(all="ignore"):
-        run_tasks(work, tasks, n_threads, n_rows * _row_seconds(d), collect)
+    work = partial(batch.products, table, order, shifts)
+    run_tasks(work, tasks, n_threads, n_rows * _row_seconds(d), collect)
     return sums
 
 

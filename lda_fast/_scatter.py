@@ -19,6 +19,7 @@ from lda_fast._save import save_scatter
 from lda_fast._settings import real_array
 from lda_fast._stream import Stream
 from lda_fast._threads import count_threads, replace
+from lda_fast._waiting import is_small
 
 
 class Scatter:
@@ -253,6 +254,7 @@ def extend(
     n_threads: int,
     verbose: bool = False,
     admit: Admit = None,
+    more_may_come: bool = True,
 ) -> Stream:
     """A stream with more rows, from any kind of input; or a new one."""
     if (
@@ -268,6 +270,8 @@ def extend(
     table = as_table(X)
     y, sample_weight = computed(y), computed(sample_weight)
     with following(X, table, verbose) as advance:
+        if stream is None and more_may_come and is_small(table.n_rows, table.n_features, 8):
+            stream = Stream.empty(table.n_features, table.names, per_class, n_threads)
         if stream is None:
             return Stream.read(table, y, sample_weight, per_class, n_threads, advance, admit)
         return stream.extended(table, y, sample_weight, owner, n_threads, advance)

@@ -8,6 +8,7 @@ import numpy as np
 from lda_fast._blas import lapack
 from lda_fast._common import Floats, Realigned
 from lda_fast._errors import not_fitted
+from lda_fast._kernels.means import class_constants
 from lda_fast._labels import show_labels
 from lda_fast._moments import ROUNDING, Moments
 from lda_fast._products import add_outer_products
@@ -35,9 +36,10 @@ def degrees(covariance: str, n: Any, k: int) -> Any:
 class Problem:
     """What the solvers of both models start from: counts, priors, units and class offsets."""
 
+    @np.errstate(all="ignore")
     def __init__(self, moments: Moments, settings: Settings) -> None:
         self.moments, self.settings = moments, settings
-        total = float(moments.counts.sum())
+        total = moments.spread.total
         self.k = int(np.count_nonzero(moments.counts))
         # Weights that average less than 1 count as if they averaged 1.
         self.n = max(total, moments.n_rows)
@@ -45,9 +47,10 @@ class Problem:
         self.multiplier = self.n / total
         settings.check_sizes(len(moments.classes), moments.n_features)
         self.priors = self._priors(total)
-        self.centre = moments.average(self.priors)
-        self.offsets = moments.offsets_from(self.centre)
-        self.units = self._units()
+        self.centre, self.offsets = moments.centred(self.priors)
+        self.units = Units(
+            *moments.spread.units(self.n / (self.n - self.k), ROUNDING, lapack.SMALLEST_VARIANCE)
+        )
         self.deviation = self._deviation_from_centre(total)
 
     def _check_counts(self) -> None:
@@ -81,23 +84,6 @@ class Problem:
         priors: Floats = shares / shares.sum()
         return priors
 
-    def _units(self) -> Units:
-        spread = self.moments.spread
-        rounding = ROUNDING * spread.magnitude
-        within = np.sqrt(np.maximum(spread.within, 0) * (self.n / (self.n - self.k)))
-        deviation = np.sqrt(spread.within + spread.between)
-        ordinary = within > rounding
-        if ordinary.all():
-            return Units(1 / within, 1 / within, deviation)
-        between = np.sqrt(spread.between)
-        separating = ~ordinary & (between > rounding)
-        scale = np.where(ordinary, 1 / within, 0)
-        return Units(
-            scale,
-            np.where(separating, lapack.SMALLEST_VARIANCE**-0.5 / between, scale),
-            np.where(ordinary | separating, deviation, 0),
-        )
-
     def _deviation_from_centre(self, total: float) -> Floats:
         """Priors can put the centre far from most rows."""
         deviation = self.units.deviation
@@ -122,7 +108,7 @@ class Problem:
 
     def solution(self, weights: Floats, shrinkage: float) -> Solution:
         """The pooled model whose weights are the offsets times some inverse covariance."""
-        bias = np.log(self.priors) - 0.5 * np.einsum("kd,kd->k", weights, self.offsets)
+        bias = class_constants(self.priors, weights, self.offsets)
         return Solution(
             self.centre, self.deviation, self.priors, weights, bias, np.array(shrinkage)
         )

@@ -1,5 +1,6 @@
 """Everything that a Scatter has been given, as an immutable value."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,15 @@ from lda_fast._accumulate import Admit, accumulate
 from lda_fast._common import Array, lazy
 from lda_fast._frames import plain_matrix, plain_vector
 from lda_fast._inputs import check_columns
-from lda_fast._kernels.labels import number_items
 from lda_fast._kernels.rows import is_readable
-from lda_fast._labels import encode, join_classes, label_vector, read_weights, weight_vector
+from lda_fast._labels import (
+    encode,
+    join_classes,
+    label_vector,
+    membership,
+    read_weights,
+    weight_vector,
+)
 from lda_fast._moments import (
     Moments,
     merge,
@@ -21,13 +28,7 @@ from lda_fast._moments import (
 )
 from lda_fast._progress import Advance
 from lda_fast._table import Names, Table, matrix_table
-from lda_fast._waiting import Waiting, add_batch, is_full, room_for, stacked
-
-
-def _some_of_each(labels: Array) -> Array:
-    """Few labels are quicker to list than to number."""
-    few = len(labels) <= 64 or labels.dtype.kind == "O"
-    return labels if few else labels[number_items(labels)[1]]
+from lda_fast._waiting import Waiting, add_batch, is_full, is_small, stacked
 
 
 class Stream:
@@ -47,8 +48,12 @@ class Stream:
 
     @staticmethod
     def of(moments: Moments, names: Names, n_threads: int) -> "Stream":
-        with np.errstate(all="ignore"):
-            moments.check_range(names)
+        moments.check_range(names)
+        return Stream(moments, moments.classes, names, n_threads)
+
+    @staticmethod
+    def empty(n_features: int, names: Names, per_class: bool, n_threads: int) -> "Stream":
+        moments = no_rows(np.zeros(0, np.intp), n_features, per_class)
         return Stream(moments, moments.classes, names, n_threads)
 
     @staticmethod
@@ -73,15 +78,14 @@ class Stream:
         return self._with_rows(self.settled, matrix_table(rows), labels, weights, None)
 
     @lazy
-    def known(self) -> frozenset[Any]:
-        return frozenset(self.classes.tolist())
+    def knows(self) -> Callable[[Array], bool]:
+        return membership(self.classes)
 
     def _with_rows(
         self, before: Moments, table: Table, y: Any, weights: Any, advance: Advance
     ) -> Moments:
         added = accumulate(table, y, weights, before.per_class, self.n_threads, advance)
-        with np.errstate(all="ignore"):
-            return merge(before, added, self.n_threads) if len(before.classes) else added
+        return merge(before, added, self.n_threads) if len(before.classes) else added
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Waiting rows are training data, and must not travel.
@@ -96,13 +100,11 @@ class Stream:
             and labels is not None
             and labels.ndim == 1
             and rows.shape == (n_rows := len(labels), self.n_features)
-            and 0 < 2 * n_rows <= room_for(self.n_features, rows.itemsize)
+            and is_small(n_rows, self.n_features, rows.itemsize)
             and is_readable(rows)
-            and labels.dtype == self.classes.dtype
-            and (labels.dtype.kind != "O" or set(map(type, labels)) == {type(self.classes[0])})
             and (weights is None or (type(weights) is np.ndarray and weights.shape == (n_rows,)))
             and (weights is None or weights.dtype.kind in "iuf")
-            and self.known.issuperset(_some_of_each(labels).tolist())
+            and self.knows(labels)
         ):
             return None
         weights = None if weights is None else weights.astype(np.float64)
@@ -118,7 +120,7 @@ class Stream:
             named = Stream(self.moments, self.classes, table.names, n_threads)
             return named.extended(table, y, weights, owner, n_threads, advance)
         y, weights = label_vector(y, n_rows), weight_vector(weights, n_rows)
-        if 0 < 2 * n_rows <= room_for(d, 8):
+        if is_small(n_rows, d, 8):
             labels, codes = encode(y[:n_rows])
             counts = read_weights(weights, range(n_rows))
             classes = join_classes(self.classes, labels)
@@ -142,7 +144,7 @@ class Stream:
             return None
         longer = Stream(summed or self.settled, classes, self.names, n_threads, waiting)
         if classes is self.classes:
-            vars(longer)["known"] = self.known
+            vars(longer)["knows"] = self.knows
         if classes is not self.classes or longer.settled.gram is None:
             longer._require_room(waiting.n_rows)
         return Stream.of(longer.moments, self.names, n_threads) if is_full(waiting) else longer
@@ -160,8 +162,7 @@ class Stream:
 
     def joined(self, other: "Stream") -> "Stream":
         check_columns(other.n_features, other.names, self.n_features, self.names, "Scatter", "n")
-        with np.errstate(all="ignore"):
-            moments = merge(self.moments, other.moments, self.n_threads)
+        moments = merge(self.moments, other.moments, self.n_threads)
         return Stream.of(moments, self.names or other.names, self.n_threads)
 
     def with_classes(self, classes: Array) -> "Stream":

@@ -38,7 +38,7 @@ def _copy_of(table: Table, part: Any, index: Indices) -> Table:
     return Table(
         (n_rows, table.n_features),
         lambda start, stop: chosen if stop - start == n_rows else _take(chosen, slice(start, stop)),
-        single=table.single,
+        [table.dtype],
         copied_width=table.copied_width,
         names=table.names,
         sparse=table.sparse,

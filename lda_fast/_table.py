@@ -1,6 +1,6 @@
 """Input rows in any container, read one block at a time."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -23,23 +23,23 @@ class Table:
     """A matrix with n_rows x n_features real values.
 
     `read(start, stop)` gives those rows as a matrix, a tuple of columns, or a CSR matrix.
-    `copied_width` is the number of values a row that reading copies, and `single` whether results
-    should be float32.
+    `dtypes` are those of its columns, and `copied_width` the number of values a row that reading
+    copies.
     """
 
     def __init__(
         self,
         shape: tuple[int, ...],
         read: Callable[[int, int], Any],
-        *,
-        single: bool,
+        dtypes: Collection[Any],
         copied_width: float = 0,
         names: Names = None,
         sparse: bool = False,
     ) -> None:
         self.n_rows, self.n_features = shape
-        self.read, self.single, self.copied_width, self.names = read, single, copied_width, names
-        self.sparse = sparse
+        self.read, self.copied_width, self.names, self.sparse = read, copied_width, names, sparse
+        self.dtype = np.result_type(*dtypes)
+        self.single = self.dtype.type is np.float32  # whether results are float32
 
     def blocks(self, copied_width: float = 0) -> list[range]:
         """Ranges of rows to read at once, if the caller copies this many values a row too."""
@@ -150,10 +150,7 @@ def matrix_table(X: Any, names: Names = None) -> Table:
     if X.dtype.kind not in "biufO":
         raise refuse_dtype(X.dtype, "every column of X")
     in_place = isinstance(X, np.ndarray) and is_readable(X)
+    copied_width = 0 if in_place else X.shape[1]
     return Table(
-        X.shape,
-        lambda start, stop: np.asarray(X[start:stop]),
-        single=X.dtype.kind == "f" and X.dtype.itemsize == 4,
-        copied_width=0 if in_place else X.shape[1],
-        names=names,
+        X.shape, lambda start, stop: np.asarray(X[start:stop]), [X.dtype], copied_width, names
     )

@@ -18,7 +18,7 @@ Task = TypeVar("Task")
 # Read once: starting a Dask cluster rewrites OMP_NUM_THREADS in the client.
 DEFAULT_THREADS = available_cpus()
 # Waking a thread takes tens of microseconds, so each must get at least this much work.
-SHARE_SECONDS = 70e-6
+_SHARE_SECONDS = 70e-6
 # Set when whoever waited for this work has been interrupted.
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
@@ -31,11 +31,6 @@ def count_threads(n_threads: object) -> int:
             f"n_threads is {n_threads!r}. Give a positive integer, or None for every CPU available."
         )
     return int(n_threads)
-
-
-def threads_for(seconds: float, most: int) -> int:
-    """How many threads a job deserves, given a rough price of it on one core."""
-    return max(min(int(seconds / SHARE_SECONDS), most), 1)
 
 
 def after_fork(renew: Callable[[], None]) -> None:
@@ -152,7 +147,7 @@ def run_tasks(
     `seconds` is a rough price of the whole on one core. The caller takes a share, and sees Ctrl-C
     between tasks, so each should be short.
     """
-    n_threads = min(threads_for(seconds, n_threads), len(tasks))
+    n_threads = min(n_threads, int(seconds / _SHARE_SECONDS), len(tasks))
     if n_threads <= 1:
         for task in tasks:
             stop_if_abandoned()

@@ -31,9 +31,13 @@ class Waiting(NamedTuple):
 
 
 @cache
-def room_for(n_features: int, item_size: int) -> int:
+def _room_for(n_features: int, item_size: int) -> int:
     """How many rows may wait: 8 MB of them, or as much as two scatter matrices."""
     return min(max(_LEAST_BYTES, 16 * n_features**2) // (n_features * item_size), _MOST_ROWS)
+
+
+def is_small(n_rows: int, n_features: int, item_size: int) -> bool:
+    return 0 < 2 * n_rows <= _room_for(n_features, item_size)
 
 
 def add_batch(
@@ -55,7 +59,7 @@ def add_batch(
 def is_full(waiting: Waiting) -> bool:
     rows = waiting.rows
     return (
-        waiting.n_rows >= room_for(rows.shape[1], rows.itemsize)
+        waiting.n_rows >= _room_for(rows.shape[1], rows.itemsize)
         or waiting.n_batches >= _MOST_BATCHES
     )
 

@@ -1,6 +1,6 @@
 """The inverse of a standardised, shrunk and perhaps singular covariance S, as S^-1 = A A'."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -23,8 +23,7 @@ class Units(NamedTuple):
     deviation: Floats  # over all rows; 0 if it has none
 
 
-@dataclass(frozen=True)
-class System:
+class System(NamedTuple):
     """S = (matrix, or factor' factor) / divisor, and the class offsets that it will divide."""
 
     units: Units
@@ -41,7 +40,7 @@ class System:
         require_matrices(1, d, 2)
         matrix = np.zeros((d, d))
         add_outer_products(matrix, self.factor, n_threads)
-        return replace(self, matrix=matrix, factor=None)
+        return self._replace(matrix=matrix, factor=None)
 
 
 class Whitener(Protocol):

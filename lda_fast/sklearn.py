@@ -1,7 +1,6 @@
 """A drop-in for scikit-learn's ``LinearDiscriminantAnalysis``; see docs/scikit-learn.md."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self
 from weakref import WeakKeyDictionary
 
@@ -19,13 +18,13 @@ from sklearn.utils.validation import column_or_1d, validate_data
 
 from lda_fast._common import Array, Value
 from lda_fast._drop_in_solvers import fitted_attributes
-from lda_fast._drop_in_weights import Axes, Weights
+from lda_fast._drop_in_weights import Axes, Served, Weights
 from lda_fast._frames import library_of, plain_matrix, plain_vector, text_names
 from lda_fast._inputs import as_table
 from lda_fast._labels import count_right
 from lda_fast._scoring import score_table
 from lda_fast._stream import Stream
-from lda_fast._table import Names, Table, refuse_masked
+from lda_fast._table import Table, refuse_masked
 from lda_fast._threads import DEFAULT_THREADS
 
 __all__ = ["LinearDiscriminantAnalysis"]
@@ -39,9 +38,6 @@ _OPTIONAL = (
     "_eigenvectors",
     "_weights",
 )
-# Converting this many values costs less than preparing to read them in place.
-_FEW_VALUES = 8192
-_FLOAT64 = np.dtype(np.float64)
 _ORIGIN = np.zeros(())
 
 # Scorers made from an estimator's attributes. Predicting may not change its __dict__.
@@ -137,17 +133,10 @@ class LinearDiscriminantAnalysis(discriminant_analysis.LinearDiscriminantAnalysi
         unshrunk = self.shrinkage is None or (self.shrinkage == 0 and self.solver != "svd")
         return unshrunk and self.priors is None and self.covariance_estimator is None
 
-    def _names(self) -> Names:
-        """`feature_names_in_` as a tuple, which is quick to compare."""
-        names = self.__dict__.get("feature_names_in_")
-        return (
-            None if names is None else tuple(names.tolist() if type(names) is np.ndarray else names)
-        )
-
     def _check_names(self, X: Any, y: Any, reset: bool) -> None:
         """scikit-learn's check takes longer than a small fit, so it sees only doubtful cases."""
         names = text_names(X)
-        if names is None or not (reset or names == self._names()):
+        if names is None or not (reset or names == tuple(getattr(self, "feature_names_in_", ()))):
             validate_data(self, X, reset=reset, skip_check_array=True, y=y)
         elif reset:
             self.feature_names_in_ = np.array(names, dtype=object)
@@ -195,32 +184,24 @@ class LinearDiscriminantAnalysis(discriminant_analysis.LinearDiscriminantAnalysi
             classes = unique_labels(classes)
         return fitted_attributes(stream, self, single) | {"classes_": classes, "n_features_in_": d}
 
-    def _serving(self, kind: Any, matrix: Any, vector: Any, fitted: Any = None) -> Any:
+    def _serving(self, kind: Any, matrix: Any, vector: Any) -> Any:
         """The Weights or Axes for these attributes as they are now, or None."""
         if not isinstance(matrix, np.ndarray) or vector is None:
             return None
-        vector = np.asarray(vector)
-        if fitted is not None and fitted.mark.matches(matrix, vector):
-            return fitted
-        made = _made[kind].get(self)
+        matrix, vector, made = np.asarray(matrix), np.asarray(vector), _made[kind].get(self)
         if made is None or not made.mark.matches(matrix, vector):
-            made = _made[kind][self] = kind.of(np.asarray(matrix), vector)
+            made = _made[kind][self] = kind.of(matrix, vector, self._weights)
         return made
 
-    def _run(self, model: Weights | Axes, method: str, X: Any) -> Array:
-        scorer = model.scorer(method)
-        names = self._names()
-        rows = X if type(X) is np.ndarray and names is None else plain_matrix(X, names)
-        if rows is not None and len(rows):
-            # The kernels' result is of the input's type, and scikit-learn's of the product's.
-            if method != "predict" and rows.dtype is not _FLOAT64:
-                dtype = (
-                    np.promote_types(rows.dtype, model.dtype) if rows.dtype.kind in "biuf" else None
-                )
-                few = dtype is rows.dtype or rows.size <= _FEW_VALUES
-                rows = rows.astype(dtype, copy=False) if dtype is not None and few else None
-            if (result := scorer.quick(rows)) is not None:
-                return result
+    def _run(self, model: Served, method: str, X: Any) -> Array:
+        scorer = model.scorers.get(method) or model.scorer(method)
+        if (names := getattr(self, "feature_names_in_", None)) is not None:
+            rows = plain_matrix(X, model.names_in(names))
+        else:
+            rows = X if type(X) is np.ndarray else plain_matrix(X, None)
+        # Results have the type that NumPy gives a product of the rows and the weights.
+        if (result := scorer.quick(rows, None, model.single)) is not None:
+            return result
 
         def score(table: Table, _: Any) -> Array:
             if table.n_features != model.n_features or not table.n_rows:
@@ -228,17 +209,17 @@ class LinearDiscriminantAnalysis(discriminant_analysis.LinearDiscriminantAnalysi
                     f"X has shape {(table.n_rows, table.n_features)}, but the weights are for rows "
                     f"of {model.n_features} features."
                 )
-            narrow = table.single or (not table.sparse and table.rows(range(1)).narrow)
-            narrow |= table.sparse and np.can_cast(X.dtype, np.float32)
-            table.single = narrow and model.dtype == np.float32
+            table.single = model.single and np.can_cast(table.dtype, np.float32)
             return score_table(scorer, table, DEFAULT_THREADS)
 
         return self._read(score, X, "no_validation", False, accept_sparse=method != "transform")
 
     def _apply(self, method: str, X: Any) -> Any:
         coef, intercept = getattr(self, "coef_", None), getattr(self, "intercept_", None)
-        model = self._serving(Weights, coef, intercept, self._weights)
-        if model is None or _is_foreign(X):
+        model = self._weights
+        if model is None or not model.mark.matches(coef, intercept):
+            model = self._serving(Weights, coef, intercept)
+        if model is None or (type(X) is not np.ndarray and _is_foreign(X)):
             return getattr(super(), method)(X)
         result = self._run(model, method, X)
         return np.asarray(self.classes_).take(result, 0) if method == "predict" else result
@@ -310,15 +291,14 @@ class LinearDiscriminantAnalysis(discriminant_analysis.LinearDiscriminantAnalysi
         float
         """
         predicted = self.predict(X)
-        labels = y if type(y) is np.ndarray else plain_vector(y)
-        if (
-            sample_weight is None
-            and type(predicted) is type(labels) is np.ndarray
-            and labels.ndim == 1
-        ):
-            with suppress(TypeError, ValueError):  # scikit-learn words the refusals
-                right, total = count_right(predicted, labels, None)
-                return right / total
+        if sample_weight is None and type(predicted) is np.ndarray:
+            labels = y if type(y) is np.ndarray else plain_vector(y)
+            try:
+                if labels is not None and labels.ndim == 1:
+                    right, total = count_right(predicted, labels, None)
+                    return right / total
+            except (TypeError, ValueError):
+                pass  # scikit-learn words the refusals
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))
 
     def transform(self, X: Any) -> Any:

@@ -93,7 +93,9 @@ def test_a_read_that_fails_late_leaves_the_object_as_it_was(model_class, error):
     # Learning more brings out damage that a cached solution would hide.
     expected = answers(model_class().fit(X, y).partial_fit(X + 1, y), X)
     assert_identical(answers(model.partial_fit(X + 1, y), X), expected)
-    untouched = Scatter(per_class=True).update(X, y).update(X + 1, y)
+    untouched = Scatter(per_class=True).update(X, y)
+    untouched.within  # noqa: B018  (as above: small batches are summed when they are looked at)
+    untouched.update(X + 1, y)
     assert np.array_equal(scatter.update(X + 1, y).class_scatter, untouched.class_scatter)
 
 

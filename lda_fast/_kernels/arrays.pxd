@@ -1,4 +1,4 @@
-# The checked ways from Python objects to pointers.
+# New arrays, and the checked ways from Python objects to pointers.
 
 cimport numpy as cnp
 from cpython.pycapsule cimport PyCapsule_GetPointer
@@ -24,6 +24,19 @@ cdef inline void* items_of(object array, int type_number, Py_ssize_t size) excep
 
 cdef inline double* doubles_of(object array, Py_ssize_t size) except? NULL:
     return <double*>items_of(array, cnp.NPY_FLOAT64, size)
+
+
+cdef inline cnp.ndarray zeros_of(cnp.npy_intp size, int type_number):
+    return cnp.PyArray_ZEROS(1, &size, type_number, 0)
+
+
+cdef inline cnp.ndarray zeros(cnp.npy_intp size):
+    return zeros_of(size, cnp.NPY_FLOAT64)
+
+
+cdef inline cnp.ndarray zero_matrix(cnp.npy_intp n_rows, cnp.npy_intp n_columns):
+    cdef cnp.npy_intp[2] shape = [n_rows, n_columns]
+    return cnp.PyArray_ZEROS(2, shape, cnp.NPY_FLOAT64, 0)
 
 
 cdef inline const Kernels* kernels_of(object table) except NULL:

@@ -205,6 +205,16 @@ cdef int muster(double seconds, Py_ssize_t most) except -1:
     return 1 + hire(<Py_ssize_t>max(min(seconds, <double>most), 1) - 1)
 
 
+cdef int count_awake(double seconds) noexcept:
+    """The same, for a job that may use the helpers that are awake, but should wake none."""
+    cdef int count = 1
+    while count <= n_seated and (count + 1) * AWAKE_SHARE_SECONDS <= seconds and not atomic_load(
+        &seats[count].asleep
+    ):
+        count += 1
+    return count
+
+
 def invite(errand, Py_ssize_t count):
     count = hire(count)
     errands.extend([errand] * count)

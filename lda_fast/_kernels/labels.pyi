@@ -3,8 +3,16 @@ from numpy.typing import NDArray
 
 from lda_fast._common import Array, Indices
 
-def number_items(items: Array) -> tuple[NDArray[np.intc], Indices]:
-    """Each item's code, and the first row with each code. Items are compared as bytes."""
+class Numbered:
+    """The distinct items of a vector, compared as bytes."""
 
-def number_objects(items: Array) -> tuple[NDArray[np.intc], Indices]: ...
+    codes: NDArray[np.intc]  # of each item
+    first_rows: Indices  # with each code
+    def __init__(self, items: Array) -> None: ...
+    def has_all(self, others: Array) -> bool:
+        """Whether this is a vector of the same dtype, with none but these items."""
+
+def number_objects(items: Array) -> tuple[NDArray[np.intc], Indices]:
+    """The same codes and first rows, for objects."""
+
 def renumber(codes: NDArray[np.intc], new_codes: Indices) -> None: ...

@@ -2,15 +2,18 @@
 
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
-from libc.string cimport memcmp, memcpy
+from libc.string cimport memcpy
 
-from lda_fast._kernels.arrays cimport items_of
+from lda_fast._kernels.arrays cimport items_of, zeros_of
 
 import numpy as np
 
 cnp.import_array()
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15  # multiplying by it spreads neighbouring keys evenly
+
+cdef enum:
+    SPARSENESS = 3  # at most one slot in 2 ** 3 is taken, so that few searches need a second try
 
 cdef struct Slot:
     uint64_t key
@@ -41,31 +44,47 @@ cdef inline uint64_t key_of(const char* item, Py_ssize_t size) noexcept nogil:
     return key
 
 
+cdef inline bint are_same(const char* first, const char* second, Py_ssize_t size) noexcept nogil:
+    """For items of more than eight bytes. Inline, unlike memcmp."""
+    cdef uint64_t left = 0, right = 0, difference = 0
+    cdef Py_ssize_t offset = 0
+    while offset < size:
+        memcpy(&left, first + min(offset, size - 8), 8)
+        memcpy(&right, second + min(offset, size - 8), 8)
+        difference |= left ^ right
+        offset += 8
+    return difference == 0
+
+
+cdef inline Slot* slot_for(
+    const Numbering* table, const char* item, uint64_t key, Py_ssize_t size
+) noexcept nogil:
+    """The item's slot, or the free one that it would get."""
+    cdef Py_ssize_t place = (key * GOLDEN) >> (64 - table.bits)
+    cdef Slot* slot = table.slots + place
+    while slot.number != 0 and not (slot.key == key and (
+        size <= 8 or are_same(item, table.items + table.first_rows[slot.number - 1] * table.step, size)
+    )):
+        place = (place + 1) & ((<Py_ssize_t>1 << table.bits) - 1)
+        slot = table.slots + place
+    return slot
+
+
 cdef inline bint number_sized(Numbering* job, Py_ssize_t size) noexcept nogil:
     cdef Numbering local = job[0]
-    cdef Py_ssize_t row, place, last = (<Py_ssize_t>1 << local.bits) - 1
+    cdef Py_ssize_t row
     cdef const char* item = local.items
     cdef uint64_t key
     cdef Slot* slot
     for row in range(local.n_items):
         key = key_of(item, size)
-        place = (key * GOLDEN) >> (64 - local.bits)
-        while True:
-            slot = local.slots + place
-            if slot.number == 0:
-                if 8 * local.n_distinct > last:
-                    return False
-                local.first_rows[local.n_distinct] = row
-                local.n_distinct += 1
-                slot[0] = Slot(key, local.n_distinct)
-                break
-            if slot.key == key and (
-                size <= 8
-                or memcmp(item, local.items + local.first_rows[slot.number - 1] * local.step, size)
-                == 0
-            ):
-                break
-            place = (place + 1) & last
+        slot = slot_for(&local, item, key, size)
+        if slot.number == 0:
+            if local.n_distinct == <Py_ssize_t>1 << (local.bits - SPARSENESS):
+                return False
+            local.first_rows[local.n_distinct] = row
+            local.n_distinct += 1
+            slot[0] = Slot(key, local.n_distinct)
         local.codes[row] = <int>slot.number - 1
         item += local.step
     job.n_distinct = local.n_distinct
@@ -85,22 +104,43 @@ cdef bint number(Numbering* job, Py_ssize_t size) noexcept nogil:
     return number_sized(job, size)
 
 
-def number_items(cnp.ndarray items not None):
-    if items.ndim != 1 or items.shape[0] >= 2**31:
-        raise ValueError("the items to number must be a vector of fewer than 2**31")
-    cdef cnp.ndarray slots, first_rows, codes = np.empty(len(items), np.intc)
-    cdef Numbering job = Numbering(
-        items.data, items.strides[0], items.shape[0], <int*>codes.data, NULL, 5, NULL, 0
-    )
-    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(items)
-    cdef bint done = False
-    while not done:
-        job.bits += 3
-        slots = np.zeros(sizeof(Slot) << job.bits, np.uint8)
-        first_rows = np.empty(<Py_ssize_t>1 << job.bits - 3, np.intp)
-        job.slots, job.first_rows = <Slot*>slots.data, <Py_ssize_t*>first_rows.data
-        done = number(&job, size)
-    return codes, first_rows[:job.n_distinct]
+cdef inline bint has_all_sized(
+    const Numbering* table, cnp.ndarray items, Py_ssize_t size
+) noexcept:
+    cdef const char* item = items.data
+    for _ in range(items.shape[0]):
+        if slot_for(table, item, key_of(item, size), size).number == 0:
+            return False
+        item += items.strides[0]
+    return True
+
+
+cdef class Numbered:
+    cdef Numbering table
+    cdef cnp.ndarray items, slots
+    cdef readonly cnp.ndarray codes, first_rows
+
+    def __cinit__(self, cnp.ndarray items not None):
+        if items.ndim != 1 or items.shape[0] >= 2**31:
+            raise ValueError("the items to number must be a vector of fewer than 2**31 values")
+        self.items, self.codes = items, cnp.PyArray_EMPTY(1, items.shape, cnp.NPY_INT, 0)
+        self.table = Numbering(
+            items.data, items.strides[0], items.shape[0], <int*>self.codes.data, NULL, 5, NULL, 0
+        )
+        while self.slots is None or not number(&self.table, cnp.PyArray_ITEMSIZE(items)):
+            self.table.bits += 2
+            self.slots = zeros_of(sizeof(Slot) << self.table.bits, cnp.NPY_UINT8)
+            self.first_rows = zeros_of(<Py_ssize_t>1 << (self.table.bits - SPARSENESS), cnp.NPY_INTP)
+            self.table.slots = <Slot*>self.slots.data
+            self.table.first_rows = <Py_ssize_t*>self.first_rows.data
+        self.first_rows = self.first_rows[:self.table.n_distinct]
+
+    def has_all(self, cnp.ndarray others not None):
+        if others.ndim != 1 or not cnp.PyArray_EquivArrTypes(others, self.items):
+            return False
+        if cnp.PyArray_ITEMSIZE(others) == 8:
+            return has_all_sized(&self.table, others, 8)
+        return has_all_sized(&self.table, others, cnp.PyArray_ITEMSIZE(others))
 
 
 def number_objects(items):

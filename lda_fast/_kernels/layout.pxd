@@ -39,6 +39,7 @@ cdef struct Source:
     Py_ssize_t feature_step
     Kind kind
     const Column* columns       # a frame's columns, in place of the fields above; or NULL
+    bint uniform                # all columns are of `kind`; those of a frame have no gaps
     const Py_ssize_t* row_starts
     const int* stored_features
 
@@ -97,6 +98,7 @@ cdef struct GramJob:
 
 cdef enum:
     GRAM_PADDING = 16           # a multiple of every vector width and of GRAM_SCALARS
+    DOTTED_COLUMNS = 6          # the most that a dotted stage may have
     SPARE_ITEMS = 64            # packed arrays end with this many, for whole-vector reads
 
 cdef struct Kernels:

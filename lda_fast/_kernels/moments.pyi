@@ -14,18 +14,14 @@ class Batch:
         """The rows sorted by class, and the k + 1 bounds of the classes among them."""
 
     def products(
-        self,
-        table: object,
-        order: Indices | None,
-        rows: range,
-        shifts: Floats,
-        left: slice,
-        right: slice,
-    ) -> tuple[Floats, Floats | None]:
-        """One square of the products and, on the diagonal, the sums; see GramJob in layout.pxd."""
+        self, table: object, order: Indices | None, shifts: Floats, task: tuple[int, ...]
+    ) -> Square:
+        """One task of _products.py; see GramJob in layout.pxd."""
 
-def class_spread(counts: Floats, shift: Floats, remainder: Floats) -> tuple[Floats, Floats, Floats]:
-    """The between, magnitude and movement of a Spread."""
+class Square:
+    """One square of the products and, on the diagonal, the sums."""
+
+    def add_to(self, gram: Floats, sums: Floats, sign: float) -> None: ...
 
 def is_moderate(values: Array, smallest: float, largest: float) -> bool:
     """Whether every value is an integer, 0, or of a size between these."""

@@ -1,10 +1,11 @@
-"""The loops behind a scatter: counts by class, sums of products, and spreads by feature."""
+"""The loops behind a scatter: counts by class, and sums of products."""
 
 cimport numpy as cnp
 from libc.float cimport FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
+from libc.stdlib cimport calloc, free
 
-from lda_fast._kernels.arrays cimport doubles_of, items_of, kernels_of
+from lda_fast._kernels.arrays cimport doubles_of, items_of, kernels_of, zeros, zeros_of
 from lda_fast._kernels.layout cimport *
 from lda_fast._kernels.rows cimport Rows
 
@@ -26,8 +27,8 @@ cdef class Batch:
         if rows.source.layout == SPARSE or n_classes < 1:
             raise ValueError("a batch needs dense rows and a class")
         self.rows, self.codes, self.weights, self.n_classes = rows, codes, weights, n_classes
-        self.counts, self.heaviest = np.zeros(n_classes), np.zeros(n_classes, np.intp)
-        peaks = np.zeros(n_classes)
+        self.counts, self.heaviest = zeros(n_classes), zeros_of(n_classes, cnp.NPY_INTP)
+        peaks = zeros(n_classes)
         cdef const int* code_of = <int*>items_of(codes, cnp.NPY_INT, rows.n_rows)
         cdef const double* weight_of = doubles_of(weights, rows.n_rows)
         cdef double* counts = doubles_of(self.counts, n_classes)
@@ -63,81 +64,79 @@ cdef class Batch:
             next_place[code] += 1
         return order, bounds[:self.n_classes + 1]
 
-    def products(self, table, order, rows, shifts, left, right):
+    def products(self, table, order, shifts, task):
         cdef const Kernels* kernels = kernels_of(table)
         cdef Py_ssize_t position, n_rows = self.rows.n_rows, d = self.rows.n_features
-        cdef Selection chosen = Selection(
-            <Py_ssize_t*>items_of(order, cnp.NPY_INTP, n_rows), rows.start, len(rows)
-        )
-        cdef GramJob job = GramJob(
-            &self.rows.source, chosen, self.code_items,
-            self.weight_items, doubles_of(shifts, len(shifts) * d), len(shifts),
-            left.start, left.stop - left.start, right.start, right.stop - right.start,
-            NULL, 0, NULL,
-        )
-        if job.n_classes == 1:
-            job.codes = NULL
+        cdef Square square = Square.__new__(Square)
+        cdef GramJob* job = &square.job
+        (
+            square.group, job.rows.start, job.rows.count,
+            job.left, job.left_count, job.right, job.right_count,
+        ) = task
+        job.source, job.weights = &self.rows.source, self.weight_items
+        job.rows.order = <Py_ssize_t*>items_of(order, cnp.NPY_INTP, n_rows)
+        job.n_classes = len(shifts) if order is None else 1
+        job.codes = NULL if job.n_classes == 1 else <int*>self.code_items
+        job.shifts = doubles_of(shifts, len(shifts) * d)
         cdef bint sound = (
-            0 <= chosen.start <= n_rows - chosen.count and job.n_classes in (1, self.n_classes)
-            and 0 <= job.left < left.stop <= d and 0 <= job.right < right.stop <= d
+            0 <= job.rows.count and 0 <= job.rows.start <= n_rows - job.rows.count
+            and job.n_classes in (1, self.n_classes)
+            and 0 <= square.group <= len(shifts) - job.n_classes
+            and 0 < job.left_count and 0 <= job.left <= d - job.left_count
+            and 0 < job.right_count and 0 <= job.right <= d - job.right_count
             and (job.left != job.right or job.left_count == job.right_count)
             and (kernels.real_size == 8 or self.rows.narrow)
         )
-        if sound and chosen.order != NULL:
-            for position in range(chosen.start, chosen.start + chosen.count):
-                sound &= <size_t>chosen.order[position] < <size_t>n_rows
+        if sound and job.rows.order != NULL:
+            for position in range(job.rows.start, job.rows.start + job.rows.count):
+                sound &= <size_t>job.rows.order[position] < <size_t>n_rows
         if not sound:
             raise ValueError("the ranges of a scatter task lie outside its batch")
 
+        job.shifts += square.group * d
+        square.n_features = d
         # An odd number of cache lines to a row, so that a tile's rows do not share cache sets.
         job.gram_pitch = padded(job.right_count) + 8
-        cdef cnp.ndarray gram = np.zeros((padded(job.left_count) + 1, job.gram_pitch))
-        cdef Py_ssize_t skip = (-<Py_ssize_t>gram.data & 63) // 8
-        sums = np.empty((job.n_classes, job.left_count)) if job.left == job.right else None
-        job.gram = <double*>gram.data + skip
-        job.sums = doubles_of(sums, job.n_classes * job.left_count)
-        cdef Status status
+        cdef Py_ssize_t size = padded(job.left_count) * job.gram_pitch
+        cdef Status status = NO_MEMORY
         with nogil:
-            status = kernels.gram(&job)
+            square.memory = calloc(size + job.n_classes * job.left_count + 8, sizeof(double))
+            if square.memory != NULL:
+                job.gram = <double*>square.memory + (-<Py_ssize_t>square.memory & 63) // 8
+                job.sums = job.gram + size
+                status = kernels.gram(job)
         if status == NO_MEMORY:
             raise MemoryError("no memory is left for the scatter kernel's scratch space")
-        return gram[:job.left_count, skip:skip + job.right_count], sums
+        return square
 
 
 cdef inline Py_ssize_t padded(Py_ssize_t count) noexcept:
     return (count + GRAM_PADDING - 1) // GRAM_PADDING * GRAM_PADDING
 
 
-def class_spread(counts, shift, remainder):
-    cdef Py_ssize_t code, feature, k = shift.shape[0], d = shift.shape[1], reference = 0
-    cdef const double* count = doubles_of(counts, k)
-    cdef const double* shifts = doubles_of(shift, k * d)
-    cdef const double* remainders = doubles_of(remainder, k * d)
-    results = np.zeros((4, d))
-    cdef double* between = doubles_of(results, 4 * d)
-    cdef double* magnitude = between + d
-    cdef double* movement = between + 2 * d
-    cdef double* average = between + 3 * d
-    cdef double gap, total = 0
-    cdef Py_ssize_t at
-    for code in range(k):
-        total += count[code]
-        if count[code] > count[reference]:
-            reference = code
-    # Gaps from one class's shift, so that a constant feature gives exact zeros.
-    for code in range(k):
-        for feature in range(d if count[code] > 0 else 0):
-            at = code * d + feature
-            gap = (shifts[at] - shifts[reference * d + feature]) + remainders[at]
-            average[feature] += count[code] / total * gap
-            magnitude[feature] = max(magnitude[feature], fabs(shifts[at] + remainders[at]))
-            movement[feature] = max(movement[feature], fabs(gap) + fabs(remainders[at]))
-    for code in range(k):
-        for feature in range(d if count[code] > 0 else 0):
-            at = code * d + feature
-            gap = (shifts[at] - shifts[reference * d + feature]) + remainders[at] - average[feature]
-            between[feature] += count[code] / total * gap * gap
-    return results[0], results[1], results[2]
+cdef class Square:
+    cdef GramJob job
+    cdef void* memory
+    cdef Py_ssize_t group, n_features
+
+    def __dealloc__(self):
+        free(self.memory)
+
+    def add_to(self, gram, sums, double sign):
+        cdef const GramJob* job = &self.job
+        cdef Py_ssize_t row, column, d = self.n_features
+        if self.memory == NULL or self.group >= len(gram) or self.group + job.n_classes > len(sums):
+            raise ValueError("a scatter task lies outside the sums that it is for")
+        cdef double* out = doubles_of(gram, len(gram) * d * d) + (self.group * d + job.left) * d
+        cdef double* totals = doubles_of(sums, len(sums) * d) + self.group * d + job.left
+        cdef bint diagonal = job.left == job.right
+        with nogil:
+            for row in range(job.left_count):
+                for column in range(row if diagonal else 0, job.right_count):
+                    out[row * d + job.right + column] += sign * job.gram[row * job.gram_pitch + column]
+            for row in range(job.n_classes if diagonal else 0):
+                for column in range(job.left_count):
+                    totals[row * d + column] += job.sums[row * job.left_count + column]
 
 
 ctypedef fused floating:

@@ -27,36 +27,57 @@ cdef inline void copy_spaced(
             memcpy(out + index * size, items + index * step, size)
 
 
+cdef void copy_any_spaced(
+    char* out, const char* items, Py_ssize_t step, Py_ssize_t count, Py_ssize_t size
+) noexcept nogil:
+    # Zeros where the last vector will reach: stray bits could be slow subnormals.
+    memset(out + count * size, 0, LANES * sizeof(real))
+    if size == 8:
+        copy_spaced(out, items, step, count, 8)
+    elif size == 4:
+        copy_spaced(out, items, step, count, 4)
+    elif size == 2:
+        copy_spaced(out, items, step, count, 2)
+    else:
+        copy_spaced(out, items, step, count, 1)
+
+
+cdef inline bint is_evenly_spaced(
+    Selection rows, Py_ssize_t row_step, Py_ssize_t feature_step, Py_ssize_t n_features
+) noexcept nogil:
+    """Whether each row goes on where the last one ended, as in one channel of several."""
+    return rows.order == NULL and row_step == n_features * feature_step
+
+
 cdef void read_spaced(const Packing* whole, Reading reading, Kind kind) noexcept nogil:
     """Read rows whose features are not adjacent, through copies in which they are."""
-    cdef real space[TILE_ROWS * RUN]
+    cdef real space[TILE_ROWS * RUN + LANES]
     cdef char* copies = <char*>space
     cdef Packing part = whole[0]
     cdef Py_ssize_t position, feature, row = 0, size = size_of(kind), step = whole.feature_step
+    # As many whole tiles of rows as fit; or for few rows, as many whole vectors of features.
+    cdef Py_ssize_t n_rows = TILE_ROWS * max(RUN // whole.n_features, 1)
+    cdef Py_ssize_t most = RUN * (TILE_ROWS // min(whole.rows.count, <Py_ssize_t>TILE_ROWS))
     cdef const char* items
-    cdef char* out
-    part.data, part.row_step = copies, RUN * size
+    part.data = copies
     while row < whole.rows.count:
-        part.rows = Selection(NULL, 0, min(whole.rows.count - row, <Py_ssize_t>TILE_ROWS))
-        part.classes.rows = part_of(whole.classes.rows, row, TILE_ROWS)
+        part.rows = Selection(NULL, 0, min(whole.rows.count - row, n_rows))
+        part.classes.rows = part_of(whole.classes.rows, row, n_rows)
         feature = 0
         while feature < whole.n_features:
-            part.n_features = min(whole.n_features - feature, <Py_ssize_t>RUN)
-            part.end = copies + part.rows.count * part.row_step
-            for position in range(part.rows.count):
-                out = copies + position * part.row_step
-                items = whole.data + row_at(whole.rows, row + position) * whole.row_step
-                items += feature * step
-                # Zeros where the last vector will reach: stray bits could be slow subnormals.
-                memset(out + (part.n_features - 1) // LANES * LANES * size, 0, LANES * size)
-                if size == 8:
-                    copy_spaced(out, items, step, part.n_features, 8)
-                elif size == 4:
-                    copy_spaced(out, items, step, part.n_features, 4)
-                elif size == 2:
-                    copy_spaced(out, items, step, part.n_features, 2)
-                else:
-                    copy_spaced(out, items, step, part.n_features, 1)
+            part.n_features = min(whole.n_features - feature, most)
+            part.row_step = part.n_features * size
+            part.end = copies + part.rows.count * part.row_step + LANES * size
+            if is_evenly_spaced(whole.rows, whole.row_step, step, part.n_features):
+                items = whole.data + (whole.rows.start + row) * whole.row_step + feature * step
+                copy_any_spaced(copies, items, step, part.rows.count * part.n_features, size)
+            else:
+                for position in range(part.rows.count):
+                    items = whole.data + row_at(whole.rows, row + position) * whole.row_step
+                    copy_any_spaced(
+                        copies + position * part.row_step, items + feature * step, step,
+                        part.n_features, size,
+                    )
             part.centre = whole.centre + feature
             if whole.classes.sums != NULL:
                 part.classes.sums = whole.classes.sums + feature
@@ -65,8 +86,8 @@ cdef void read_spaced(const Packing* whole, Reading reading, Kind kind) noexcept
             else:
                 part.out = whole.out + row * whole.pitch + feature
             read(&part, reading, kind)
-            feature += RUN
-        row += TILE_ROWS
+            feature += most
+        row += n_rows
 
 
 cdef inline bint is_read_by_column(const Source* source, Selection rows) noexcept nogil:
@@ -75,7 +96,9 @@ cdef inline bint is_read_by_column(const Source* source, Selection rows) noexcep
         return True
     if source.layout == BY_COLUMN and rows.order == NULL:
         return 2 * rows.count >= LANES
-    return source.n_features <= LANES <= rows.count
+    return source.n_features <= LANES <= rows.count and not is_evenly_spaced(
+        rows, source.row_step, source.feature_step, source.n_features
+    )
 
 
 cdef void pack_columns(const Source* source, Py_ssize_t first, Packing packing) noexcept nogil:

@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.stdint cimport uintptr_t
 
-from lda_fast._kernels.arrays cimport doubles_of, items_of, kernels_of
+from lda_fast._kernels.arrays cimport doubles_of, items_of, kernels_of, zeros, zeros_of
 from lda_fast._kernels.layout cimport *
 
 import numpy as np
@@ -97,6 +97,14 @@ cdef inline void put(void* items, Py_ssize_t index, double value, bint single) n
         (<double*>items)[index] = value
 
 
+cdef inline Py_ssize_t dotted_place(
+    Py_ssize_t feature, Py_ssize_t inputs, Py_ssize_t lanes, Py_ssize_t columns
+) noexcept nogil:
+    """Where column 0 has this input's weight. A ragged last vector ends on the last input."""
+    cdef Py_ssize_t first = feature & -lanes
+    return first * columns + feature - min(first, inputs - lanes)
+
+
 cdef class PackedPlan:
     """A recipe, laid out for one table of kernels, and for centred or uncentred (sparse) rows."""
 
@@ -146,8 +154,7 @@ cdef class PackedPlan:
 
     cdef void* allocate(self, Py_ssize_t size) except NULL:
         """Zeroed memory that starts on a cache line and lives as long as the plan."""
-        cdef cnp.npy_intp total = size + 8 * SPARE_ITEMS + 64
-        cdef cnp.ndarray buffer = cnp.PyArray_ZEROS(1, &total, cnp.NPY_UINT8, 0)
+        cdef cnp.ndarray buffer = zeros_of(size + 8 * SPARE_ITEMS + 64, cnp.NPY_UINT8)
         self.buffers.append(buffer)
         return <void*>((<uintptr_t>buffer.data + 63) & ~<uintptr_t>63)
 
@@ -162,7 +169,11 @@ cdef class PackedPlan:
         cdef Py_ssize_t width = (columns - 1) // n_groups + 1
         if self.form == ACROSS:
             width = self.kernels.across_group
-        cdef void* packed = self.allocate(columns * inputs * self.kernels.real_size)
+        elif self.form == DOTTED:
+            width = columns
+        cdef Py_ssize_t place, lanes = self.kernels.lanes
+        cdef Py_ssize_t room = inputs + 4 * lanes if self.form == DOTTED else inputs
+        cdef void* packed = self.allocate(columns * room * self.kernels.real_size)
         cdef void* packed_bias = self.allocate(columns * self.kernels.real_size)
         cdef bint single = self.kernels.real_size == 4
         cdef const double* moved = self.moved
@@ -176,7 +187,10 @@ cdef class PackedPlan:
             correction = 0
             for feature in range(inputs):
                 weight = source[row * inputs + feature] - (source[feature] if relative else 0)
-                put(packed, first * inputs + feature * count + column - first, weight, single)
+                place = first * inputs + feature * count + column - first
+                if self.form == DOTTED:
+                    place = dotted_place(feature, inputs, lanes, columns) + column * lanes
+                put(packed, place, weight, single)
                 triangular &= feature <= column or weight == 0
                 if moved != NULL and moved[feature] != 0:
                     correction += weight * moved[feature]
@@ -193,7 +207,7 @@ cdef class PackedPlan:
 cdef object choose_centre(Recipe recipe, bint centred, bint single):
     """What the kernel subtracts. The constants make up for its distance from the true centre."""
     cdef Py_ssize_t feature, d = recipe.n_features
-    used = np.zeros(d)
+    used = zeros(d)
     cdef double* out = doubles_of(used, d)
     cdef const double* centre = doubles_of(recipe.centre, d)
     cdef const double* spread = doubles_of(recipe.spread, d)

@@ -5,7 +5,7 @@
 # raise no false alarm; padding features hold anything, and nothing reads what comes of them.
 
 cdef enum Reading:
-    ROWS_TO_TILES, COLUMNS_TO_TILES, ROWS_TO_ROWS
+    ROWS_TO_TILES, COLUMNS_TO_TILES, ROWS_TO_ROWS, DOTS
 
 cdef struct Classes:
     # For scatter. `Packing.centre` and `sums` then have one row a class, `Packing.pitch` apart.
@@ -41,6 +41,13 @@ cdef inline void store_transposed(vec* block, real* out, Py_ssize_t pitch) noexc
         store(out + lane * pitch, block[lane])
 
 
+cdef inline void store_features(vec* block, const real* centre, real* out, int count) noexcept nogil:
+    cdef int lane
+    transpose(block)
+    for lane in range(count):
+        store(out + lane * TILE_ROWS, block[lane] - splat(centre[lane]))
+
+
 cdef inline void rows_to_tiles(Packing packing, Kind kind) noexcept nogil:
     cdef const char* rows[LANES]
     cdef vec block[LANES]
@@ -67,12 +74,21 @@ cdef inline void rows_to_tiles(Packing packing, Kind kind) noexcept nogil:
             store_transposed(block, out + feature * TILE_ROWS, TILE_ROWS)
             feature += LANES
         if feature < packing.n_features:
-            centre = load(packing.centre + feature)
-            for lane in range(LANES):
-                block[lane] = (
-                    load_edge(rows[lane] + feature * size_of(kind), packing.end, kind) - centre
-                )
-            store_transposed(block, out + feature * TILE_ROWS, TILE_ROWS)
+            if packing.rows.order == NULL and (
+                packing.end - max(rows[0], rows[LANES - 1]) >= (feature + LANES) * size_of(kind)
+            ):
+                for lane in range(LANES):
+                    block[lane] = load_as(rows[lane] + feature * size_of(kind), kind)
+            else:
+                for lane in range(LANES):
+                    block[lane] = load_edge(rows[lane] + feature * size_of(kind), packing.end, kind)
+            out += feature * TILE_ROWS
+            if packing.n_features - feature <= LANES // 4:
+                store_features(block, packing.centre + feature, out, LANES // 4)
+            elif packing.n_features - feature <= LANES // 2:
+                store_features(block, packing.centre + feature, out, LANES // 2)
+            else:
+                store_features(block, packing.centre + feature, out, LANES)
         first += LANES
 
 
@@ -155,37 +171,44 @@ cdef inline void rows_to_rows(Packing packing, Kind kind) noexcept nogil:
             centre_row(&packing, row, index, packing.out + position * packing.pitch, kind, False)
 
 
-cdef inline void read_as(const Packing* packing, Reading reading, Kind kind) noexcept nogil:
-    # Each takes a copy, since the compiler must assume that any store may change the original.
+cdef inline void read_as(const void* job, Reading reading, Kind kind) noexcept nogil:
+    cdef const Packing* packing = <const Packing*>job
     if reading == ROWS_TO_TILES:
         rows_to_tiles(packing[0], kind)
     elif reading == COLUMNS_TO_TILES:
         columns_to_tiles(packing[0], kind)
-    else:
+    elif reading == ROWS_TO_ROWS:
         rows_to_rows(packing[0], kind)
+    else:
+        dot_as(<const Dots*>job, kind)
 
 
-cdef void read(const Packing* packing, Reading reading, Kind kind) noexcept nogil:
+cdef inline void with_kind(const void* job, Reading reading, Kind kind) noexcept nogil:
     """Run the copy of a reader that was compiled for this dtype."""
     if kind == FLOAT32:
-        read_as(packing, reading, FLOAT32)
+        read_as(job, reading, FLOAT32)
     elif kind == INT16:
-        read_as(packing, reading, INT16)
+        read_as(job, reading, INT16)
     elif kind == UINT16:
-        read_as(packing, reading, UINT16)
+        read_as(job, reading, UINT16)
     elif kind == INT8:
-        read_as(packing, reading, INT8)
+        read_as(job, reading, INT8)
     elif kind == UINT8:
-        read_as(packing, reading, UINT8)
+        read_as(job, reading, UINT8)
     elif sizeof(real) == 4:
         return  # wider types never come to the float32 kernels
     elif kind == FLOAT64:
-        read_as(packing, reading, FLOAT64)
+        read_as(job, reading, FLOAT64)
     elif kind == INT64:
-        read_as(packing, reading, INT64)
+        read_as(job, reading, INT64)
     elif kind == UINT64:
-        read_as(packing, reading, UINT64)
+        read_as(job, reading, UINT64)
     elif kind == INT32:
-        read_as(packing, reading, INT32)
+        read_as(job, reading, INT32)
     else:
-        read_as(packing, reading, UINT32)
+        read_as(job, reading, UINT32)
+
+
+cdef void read(const Packing* packing, Reading reading, Kind kind) noexcept nogil:
+    if reading != DOTS:  # so that those loops are compiled into `dot` alone
+        with_kind(packing, reading, kind)

@@ -10,7 +10,6 @@ cdef class Rows:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
     cdef readonly bint narrow
-    cdef readonly bint single
     cdef readonly bint eight_bit
 
 

@@ -9,7 +9,6 @@ class Rows:
     n_rows: int
     n_features: int
     narrow: bool  # float32 holds every value
-    single: bool  # narrow, with float32 among the types
     eight_bit: bool
     @staticmethod
     def of_matrix(array: Array) -> Rows: ...

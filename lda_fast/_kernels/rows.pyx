@@ -45,6 +45,7 @@ cdef bint describe(Source* source, cnp.ndarray array) noexcept:
         BY_ROW if source.feature_step == size else BY_COLUMN if source.row_step == size else SPACED
     )
     source.data, source.kind, source.columns = array.data, <Kind>kind, NULL
+    source.uniform = True
     source.end = (
         source.data + size + max((source.n_rows - 1) * source.row_step, 0)
         + max((source.n_features - 1) * source.feature_step, 0)
@@ -67,7 +68,6 @@ cdef class Rows:
         if not describe(&rows.source, array):
             raise TypeError(f"the kernels cannot read {array.ndim}-D {array.dtype}")
         rows.narrow, rows.eight_bit = is_narrow(rows.source.kind), rows.source.kind >= INT8
-        rows.single = rows.source.kind == FLOAT32
         return adopt(rows, array)
 
     @staticmethod
@@ -79,16 +79,18 @@ cdef class Rows:
         rows.columns = <Column*>PyMem_Malloc(len(arrays) * sizeof(Column))
         if rows.columns == NULL:
             raise MemoryError
-        rows.narrow = rows.eight_bit = True
+        rows.narrow = rows.eight_bit = rows.source.uniform = True
         for feature, array in enumerate(arrays):
             kind = kind_of(array)
             if kind < 0 or array.ndim != 1 or array.shape[0] != n_rows:
                 raise TypeError(f"the kernels cannot read column {feature}")
             rows.columns[feature] = Column(array.data, array.strides[0], <Kind>kind)
+            rows.source.uniform &= (
+                <Kind>kind == rows.columns[0].kind and cnp.PyArray_IS_C_CONTIGUOUS(array)
+            )
+            rows.source.kind = <Kind>kind
             rows.narrow &= is_narrow(kind)
             rows.eight_bit &= kind >= INT8
-            rows.single |= kind == FLOAT32
-        rows.single &= rows.narrow
         rows.source.layout, rows.source.columns = BY_COLUMN, rows.columns
         rows.source.n_rows, rows.source.n_features = n_rows, len(arrays)
         return adopt(rows, arrays)

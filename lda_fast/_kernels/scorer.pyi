@@ -7,18 +7,24 @@ from lda_fast._kernels.rows import Rows
 class Scorer:
     recipe: Recipe
     complete: Callable[[Array], Array] | None  # turns the kernel's output into the result
-    row_seconds: float
     def __init__(
         self,
         recipe: Recipe,
         tables: tuple[object, object],
-        quick_seconds: float,
+        default_threads: int,
         complete: Callable[[Array], Array] | None = None,
     ) -> None: ...
-    def prepare(self, rows: Rows) -> None: ...
+    def most_rows(self, rows: Rows, n_threads: int) -> int:
+        """How many of these rows one `run` may take, so that Ctrl-C and progress are seen."""
+
     def allocate(self, n_rows: int, single: bool) -> Array: ...
-    def run(self, rows: Rows, start: int, stop: int, out: Array) -> bool:
+    def run(self, rows: Rows, start: int, stop: int, out: Array, n_threads: int) -> bool:
         """Fill in these rows of `out`; return False if a score was not finite."""
 
-    def quick(self, X: object) -> Array | None:
-        """The complete result for a small, sound ndarray; None for anything else."""
+    def quick(
+        self, X: object, n_threads: object = None, single: bool | None = None
+    ) -> Array | None:
+        """The complete result for a sound ndarray that takes one `run`; None for anything else.
+
+        single: whether all narrow input gives float32, or none does. By default, float32 alone.
+        """

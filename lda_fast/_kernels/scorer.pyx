@@ -66,6 +66,15 @@ cdef class Scorer:
             row_seconds += d * OPERATION_SECONDS
         return n_rows * row_seconds + (n_rows * d + weights) * kernels.real_size * BYTE_SECONDS
 
+    cdef bint is_dotted(self, const Kernels* kernels) noexcept:
+        """This changes the order of the sums, so it must not depend on the rows."""
+        cdef Recipe recipe = self.recipe
+        cdef Py_ssize_t columns = recipe.n_columns - recipe.relative
+        return (
+            columns <= DOTTED_COLUMNS and recipe.curvature == 0 and recipe.guess is None
+            and kernels.lanes > 1 and recipe.n_features >= kernels.lanes * (columns + 1)
+        )
+
     cdef bint goes_across(self, const Kernels* kernels, Py_ssize_t n_rows) noexcept:
         """Whether lanes should run over columns, not rows. The results are the same."""
         cdef Recipe recipe = self.recipe
@@ -91,7 +100,9 @@ cdef class Scorer:
         """Each is packed on first use."""
         cdef bint single = narrow and self.recipe.suits_float32(), sparse = source.layout == SPARSE
         cdef Form form = TILED
-        if sparse or self.goes_across(self.kernels[single], source.n_rows):
+        if not sparse and self.is_dotted(self.kernels[single]):
+            form = DOTTED
+        elif sparse or self.goes_across(self.kernels[single], source.n_rows):
             form = ACROSS
         cdef int slot = 4 * form + 2 * sparse + single
         if self.plans[slot] is None:
@@ -148,15 +159,11 @@ cdef class Scorer:
         cdef PackedPlan packed = self.plan_for(&rows.source, rows.narrow)
         return self.score(packed, &rows.source, Selection(NULL, start, stop - start), out, n_threads)
 
-    def quick(self, X, n_threads=None, narrow_to_single=None):
+    def quick(self, X, n_threads=None, single=None):
         cdef Source source
-        cdef bint narrow, single
-        if cnp.PyArray_CheckExact(X) and describe(&source, <cnp.ndarray>X):
-            narrow, single = is_narrow(source.kind), source.kind == FLOAT32
-        elif type(X) is Rows:
-            source, narrow, single = (<Rows>X).source, (<Rows>X).narrow, (<Rows>X).single
-        else:
+        if not (cnp.PyArray_CheckExact(X) and describe(&source, <cnp.ndarray>X)):
             return None
+        cdef bint narrow = is_narrow(source.kind)
         cdef Py_ssize_t n_rows = source.n_rows, most_threads = self.default_threads
         if n_threads is not None:
             if type(n_threads) is not int or not 0 < n_threads < 1 << 20:
@@ -170,7 +177,7 @@ cdef class Scorer:
             or <double>n_rows * self.recipe.n_outputs > MOST_QUICK_VALUES
         ):
             return None
-        out = self.allocate(n_rows, single if narrow_to_single is None else narrow and narrow_to_single)
+        out = self.allocate(n_rows, source.kind == FLOAT32 if single is None else narrow and single)
         if not self.score(packed, &source, Selection(NULL, 0, n_rows), out, most_threads):
             return None
         return out if self.complete is None else self.complete(out)

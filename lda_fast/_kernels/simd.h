@@ -171,6 +171,24 @@ DEFINE_STORE(store_float64, double)
 DEFINE_STORE(store_float32, float)
 DEFINE_STORE(store_int32, int32_t)
 
+/* Stores the first `count` lanes, which are fewer than all. */
+#if VECTOR_BYTES == 64
+#define DEFINE_STORE_FIRST(name, type) HELPER void name(char *to, vec v, int count) { \
+    union { VECTOR_OF(type) items; __m512i halves[2]; } value; \
+    value.items = CONVERT(v, type); \
+    uint32_t words = ((uint32_t)1 << count * sizeof(type) / 4) - 1; \
+    _mm512_mask_storeu_epi32(to, (__mmask16)words, value.halves[0]); \
+    if (sizeof(type) > sizeof(real)) \
+        _mm512_mask_storeu_epi32(to + 64, (__mmask16)(words >> 16), value.halves[1]); }
+#else
+#define DEFINE_STORE_FIRST(name, type) HELPER void name(char *to, vec v, int count) { \
+    real items[LANES]; store(items, v); \
+    for (int lane = 0; lane < LANES - 1; lane++) \
+        if (lane < count) ((type *)to)[lane] = (type)items[lane]; }
+#endif
+DEFINE_STORE_FIRST(store_first_float64, double)
+DEFINE_STORE_FIRST(store_first_float32, float)
+
 HELPER void add_to_float64(double *to, vec v) {
     VECTOR_OF(double) sum;
     COPY(&sum, to, double)
@@ -178,7 +196,8 @@ HELPER void add_to_float64(double *to, vec v) {
     COPY(to, &sum, double)
 }
 
-/* Transposes LANES vectors, by swapping the off-diagonal blocks of side 1, 2, 4 and 8 in turn. */
+/* Transposes LANES vectors, by swapping the off-diagonal blocks of side 8, 4, 2 and 1 in turn.
+ * In that order, most swaps fall away where only the first few vectors are used. */
 #ifdef __clang__
 #define SHUFFLE(a, b, ...) __builtin_shufflevector(a, b, __VA_ARGS__)
 #else
@@ -191,17 +210,17 @@ HELPER void add_to_float64(double *to, vec v) {
     block[i] = SHUFFLE(a, b, EACH_LANE(FIRST, side)); \
     block[i + side] = SHUFFLE(a, b, EACH_LANE(SECOND, side)); }
 HELPER void transpose(vec *block) {
-#if LANES > 1
-    SWAP_BLOCKS(1)
-#endif
-#if LANES > 2
-    SWAP_BLOCKS(2)
+#if LANES > 8
+    SWAP_BLOCKS(8)
 #endif
 #if LANES > 4
     SWAP_BLOCKS(4)
 #endif
-#if LANES > 8
-    SWAP_BLOCKS(8)
+#if LANES > 2
+    SWAP_BLOCKS(2)
+#endif
+#if LANES > 1
+    SWAP_BLOCKS(1)
 #endif
     (void)block;
 }

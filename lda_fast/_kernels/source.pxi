@@ -54,6 +54,11 @@ cdef inline vec load_edge(const char* address, const char* end, Kind kind) noexc
     return load_last(address, end, kind)
 
 
+cdef inline vec first_lanes(vec values, Py_ssize_t count) noexcept nogil:
+    """Zeros in the other lanes."""
+    return select_above(splat(count), lane_numbers(), values, splat(0))
+
+
 cdef inline Column column_of(const Source* source, Py_ssize_t feature) noexcept nogil:
     if source.columns != NULL:
         return source.columns[feature]

@@ -19,8 +19,17 @@ cdef inline bint needs_all_scores(const Plan* plan) noexcept nogil:
     )
 
 
+cdef inline bint streams_results(const Plan* plan) noexcept nogil:
+    """Whether scores go from registers to the result in one run, from weights that stay near."""
+    cdef const Stage* stage = &plan.stages[0]
+    return (
+        stage.form == ACROSS and plan.finish == VALUES and plan.n_stages == 1
+        and stage.inputs <= RUN and stage.inputs * stage.columns * sizeof(real) <= L2_BUDGET
+    )
+
+
 cdef inline Py_ssize_t chunk_columns(const Plan* plan) noexcept nogil:
-    if needs_all_scores(plan):
+    if needs_all_scores(plan) or streams_results(plan):
         return plan.stages[0].columns
     cdef const Stage* stage = &plan.stages[0]
     if stage.columns <= CHUNK_COLUMNS:
@@ -56,7 +65,13 @@ cdef Py_ssize_t size_work(
             )
         if stage.form == ACROSS:
             rows = min(rows, <Py_ssize_t>ACROSS_BLOCK_ROWS)
+        elif stage.form == DOTTED:
+            rows = L1_BUDGET // ((columns + spare) * sizeof(real))
         rows = max(min(rows // TILE_ROWS * TILE_ROWS, round_up(n_rows, TILE_ROWS)), TILE_ROWS)
+    if streams_results(plan):
+        # Few rows at a time, so that the result is written nearly in order.
+        rows = L1_BUDGET // ((depth + columns) * sizeof(double))
+        rows = max(min(rows, <Py_ssize_t>ACROSS_BLOCK_ROWS) // ACROSS_SCALARS, 1) * ACROSS_SCALARS
 
     work.source, work.centre, work.finite = source, <const real*>plan.centre, True
     work.block_rows, work.padding = rows, TILE_ROWS if more_stages else LANES
@@ -64,15 +79,21 @@ cdef Py_ssize_t size_work(
     work.spare.pitch = pitch_for(spare)
     work.plain.pitch = round_up(columns, ACROSS_VECTORS * LANES) + LANES
     cdef Py_ssize_t n_tiles = rows // TILE_ROWS
+    if streams_results(plan):
+        work.plain.pitch = 0
     cdef Py_ssize_t plain_rows = min(rows, n_rows) if stage.form == ACROSS else 0
     cdef Py_ssize_t inputs = n_tiles * work.inputs.pitch
     cdef Py_ssize_t scores = n_tiles * work.scores.pitch, spares = n_tiles * work.spare.pitch
     if stage.form == ACROSS:
         inputs = max(plain_rows, <Py_ssize_t>SIDE_BY_SIDE) * ROW_PITCH
         if plan.finish == VALUES and not more_stages:
-            scores = 0
+            scores = spares = 0
+    cdef Py_ssize_t plain = plain_rows * work.plain.pitch
+    if stage.form == DOTTED:
+        inputs = min(n_rows, <Py_ssize_t>TILE_ROWS) * (DOTTED_PIECE + LANES)
+        plain = stage.columns * max(rows, <Py_ssize_t>(TILE_ROWS * LANES))
     work.sizes[0], work.sizes[1], work.sizes[2] = inputs, scores, spares
-    return LINE + sizeof(real) * (inputs + scores + spares + plain_rows * work.plain.pitch)
+    return LINE + sizeof(real) * (inputs + scores + spares + plain)
 
 
 cdef void place_work(Work* work, void* memory) noexcept nogil:
@@ -80,6 +101,25 @@ cdef void place_work(Work* work, void* memory) noexcept nogil:
     work.scores.data = work.inputs.data + work.sizes[0]
     work.spare.data = work.scores.data + work.sizes[1]
     work.plain.data = work.spare.data + work.sizes[2]
+
+
+cdef void score_block(
+    Work* work, const Stage* stage, Columns columns, Selection rows_left, Tiles scores
+) noexcept nogil:
+    """Apply a stage to the next block of the input's rows, in the way that it is packed for."""
+    cdef Selection rows = part_of(rows_left, 0, work.block_rows)
+    cdef Tiles ready
+    if stage.form == TILED:
+        score_in_tiles(work, stage, columns, rows_left, scores)
+    elif stage.form == ACROSS:
+        score_across(work, stage, columns, rows, NULL)
+        plain_to_tiles(work, work.plain, rows.count, columns.count, scores)
+    elif stage.form == DOTTED:
+        score_dotted(work, stage, rows, scores)
+    else:
+        ready.pitch = work.source.row_step // sizeof(real)
+        ready.data = <real*>work.source.data + rows.start * ready.pitch + columns.first
+        plain_to_tiles(work, ready, rows.count, columns.count, scores)
 
 
 cdef inline void conclude(
@@ -196,10 +236,7 @@ cdef void sweep_chunks(
     cdef Pair pair = Pair(0, 1)
     while columns.count:
         if plan.finish == VALUES and stage.form == ACROSS:
-            score_across(work, stage, columns, rows)
-            write_rows(
-                work.plain.data, work.plain.pitch, columns.first, columns.count, target, rows
-            )
+            score_across(work, stage, columns, rows, target)
         else:
             score_block(work, stage, columns, rows_left, work.scores)
             if plan.finish == VALUES:

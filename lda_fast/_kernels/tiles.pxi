@@ -42,6 +42,8 @@ cdef extern from "simd.h" nogil:
     void store_float64(char*, vec)
     void store_float32(char*, vec)
     void store_int32(char*, vec)
+    void store_first_float64(char*, vec, int)
+    void store_first_float32(char*, vec, int)
     void add_to_float64(double*, vec)
     void transpose(vec*)
     void prefetch(uintptr_t)
@@ -71,6 +73,7 @@ include "write.pxi"
 include "gram.pxi"
 include "score.pxi"
 include "score_across.pxi"
+include "score_dotted.pxi"
 include "finish.pxi"
 include "sweep.pxi"
 include "early_exit.pxi"

@@ -7,14 +7,41 @@ cdef inline void store_as(char* address, vec values, bint single) noexcept nogil
         store_float64(address, values)
 
 
+cdef inline void store_first_as(char* address, vec values, int count, bint single) noexcept nogil:
+    if single:
+        store_first_float32(address, values, count)
+    else:
+        store_first_float64(address, values, count)
+
+
+cdef inline void interleave(const real* columns, int count, char* out, bint single) noexcept nogil:
+    """Whole rows of a few columns. The compiler finds the shuffles."""
+    cdef real items[4 * LANES]
+    cdef int lane, column
+    for lane in range(LANES):
+        for column in range(count):
+            items[lane * count + column] = columns[column * TILE_ROWS + lane]
+    for column in range(count):
+        store_as(out + column * LANES * (4 if single else 8), load(items + column * LANES), single)
+
+
 cdef inline void write_values_as(
     const real* columns, Py_ssize_t n_columns, char* out, Py_ssize_t row_step,
     Py_ssize_t n_rows, Py_ssize_t rows_left, bint single,
 ) noexcept nogil:
     cdef vec block[LANES]
-    cdef char spare[8 * LANES * LANES]
     cdef Py_ssize_t lane, size = 4 if single else 8
     cdef Py_ssize_t column = n_columns // LANES * LANES
+    if n_columns <= 4 and n_rows == LANES and row_step == n_columns * size:
+        if n_columns == 1:
+            interleave(columns, 1, out, single)
+        elif n_columns == 2:
+            interleave(columns, 2, out, single)
+        elif n_columns == 3:
+            interleave(columns, 3, out, single)
+        else:
+            interleave(columns, 4, out, single)
+        return
     if column < n_columns:
         # The ragged columns go first and as whole vectors. What spills lands on places that are
         # written later, provided that these are whole rows and that enough rows follow.
@@ -24,12 +51,11 @@ cdef inline void write_values_as(
                 store_as(out + lane * row_step + column * size, block[lane], single)
         else:
             for lane in range(LANES):
-                store_as(spare + lane * 8 * LANES, block[lane], single)
-            for lane in range(n_rows):
-                memcpy(
-                    out + lane * row_step + column * size, spare + lane * 8 * LANES,
-                    (n_columns - column) * size,
-                )
+                if lane < n_rows:
+                    store_first_as(
+                        out + lane * row_step + column * size, block[lane], n_columns - column,
+                        single,
+                    )
     column = 0
     while column + LANES <= n_columns:
         load_transposed(block, columns + column * TILE_ROWS)
@@ -58,23 +84,6 @@ cdef void write_values(
         )
 
 
-cdef void write_rows(
-    const real* scores, Py_ssize_t pitch, Py_ssize_t first_column, Py_ssize_t n_columns,
-    const Target* target, Selection rows,
-) noexcept nogil:
-    """Write an unbroken run of rows from plain rows of scores."""
-    cdef Py_ssize_t row, column
-    cdef char* out
-    for row in range(rows.count):
-        out = target.data + (rows.start + row) * target.row_step
-        if target.single:
-            for column in range(n_columns):
-                (<float*>out)[first_column + column] = <float>scores[row * pitch + column]
-        else:
-            for column in range(n_columns):
-                (<double*>out)[first_column + column] = scores[row * pitch + column]
-
-
 cdef inline void write_label(
     const Plan* plan, const Target* target, Py_ssize_t row, Py_ssize_t index
 ) noexcept nogil:
@@ -88,11 +97,16 @@ cdef inline void write_label(
 
 
 cdef inline void copy_labels(
-    char* out, const char* labels, const int32_t* indices, Py_ssize_t size
+    char* out, const char* labels, const int32_t* indices, Py_ssize_t size, Py_ssize_t piece
 ) noexcept nogil:
+    """Each in two pieces that may overlap, since a copy of a fixed size needs no call."""
+    cdef const char* label
     cdef int lane
     for lane in range(LANES):
-        memcpy(out + lane * size, labels + indices[lane] * size, size)
+        label = labels + indices[lane] * size
+        memcpy(out + lane * size, label, piece)
+        if size > piece:
+            memcpy(out + lane * size + size - piece, label + size - piece, piece)
 
 
 cdef inline void write_labels(
@@ -106,10 +120,16 @@ cdef inline void write_labels(
         for lane in range(min(rows_left.count, <Py_ssize_t>LANES)):
             write_label(plan, target, row_at(rows_left, lane), indices[lane])
     elif size == 8:
-        copy_labels(out, plan.labels, indices, 8)
+        copy_labels(out, plan.labels, indices, 8, 8)
     elif size == 4:
-        copy_labels(out, plan.labels, indices, 4)
+        copy_labels(out, plan.labels, indices, 4, 4)
     elif size == 1:
-        copy_labels(out, plan.labels, indices, 1)
+        copy_labels(out, plan.labels, indices, 1, 1)
+    elif 8 < size <= 16:
+        copy_labels(out, plan.labels, indices, size, 8)
+    elif 16 < size <= 32:
+        copy_labels(out, plan.labels, indices, size, 16)
+    elif 32 < size <= 64:
+        copy_labels(out, plan.labels, indices, size, 32)
     else:
-        copy_labels(out, plan.labels, indices, size)
+        copy_labels(out, plan.labels, indices, size, size)

@@ -1,0 +1,11 @@
+from lda_fast._common import Array
+
+class Mark:
+    """What one or two arrays held. Comparing with that is the only way to see an edit in place."""
+
+    def __init__(self, *arrays: Array) -> None: ...
+    def matches(self, first: object, second: object = None) -> bool:
+        """Whether these are plain arrays of the same shapes, dtypes and bytes."""
+
+def count_same(first: Array, given: object) -> int | None:
+    """The number of equal labels in vectors of one dtype, integer or text; None for any others."""
