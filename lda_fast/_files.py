@@ -148,7 +148,9 @@ class Archive:
             raise ValueError("it is damaged, or has been compressed since it was saved")
         if (claimed := sum(max(each.file_size, each.compress_size) for each in entries)) > size:
             raise ValueError(f"its arrays claim {claimed:,} bytes, but it has {size:,}")
-        require_memory(claimed // 8, "Loading this file", "Save the model with compact=True.")
+        require_memory(
+            claimed // 8, lambda: "Loading this file", "Save the model with compact=True."
+        )
         for entry in entries:
             name = entry.filename.removesuffix(".npy")
             with members.open(entry) as member:

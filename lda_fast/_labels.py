@@ -169,14 +169,19 @@ def encode(y: Any, first_row: int = 0) -> tuple[Array, Codes]:
         labels = items[rows]
         if not labels.dtype.isnative:
             labels = labels.astype(labels.dtype.newbyteorder("="))
+    surely_distinct = labels.dtype.kind in "iuUS"
     if labels.dtype.kind == "O" and len(labels):
         labels = _plain(labels, rows + first_row)
     if labels.dtype.kind not in "iuUS":
         _check_distinct(labels, rows + first_row)
-    order = labels.argsort()
-    classes, ranks = labels[order], order.argsort()
-    if np.count_nonzero(classes[1:] == classes[:-1]):
-        # Not all distinct after all: 0.0 and -0.0, or 1 and 1.0.
+    if labels.dtype.kind == "O":  # Python sorts its own objects sooner
+        order = np.array(sorted(range(len(labels)), key=labels.tolist().__getitem__), np.intp)
+    else:
+        order = labels.argsort()
+    classes, ranks = labels[order], np.empty(len(order), np.intp)
+    ranks[order] = np.arange(len(order))
+    # Not all distinct after all: 0.0 and -0.0, or 1 and 1.0.
+    if not surely_distinct and np.count_nonzero(classes[1:] == classes[:-1]):
         classes, ranks = np.unique(labels, return_inverse=True)
     renumber(codes, ranks)
     return classes, codes

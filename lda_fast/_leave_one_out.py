@@ -51,7 +51,7 @@ def leave_one_out(model: LDA, X: Any, y: Any) -> Array:
     n, d, k = table.n_rows, table.n_features, len(classes)
     if (lone := np.bincount(codes, minlength=k) == 1).any():
         raise _no_closed_form(f"the classes {show_labels(classes[lone])} have one row", "Drop them")
-    require_memory(n * k, f"A result of {n:,} rows x {k:,} classes", "Use cross_validate.")
+    require_memory(n * k, lambda: f"A result of {n:,} rows x {k:,} classes", "Use cross_validate.")
     with progress(2 * n, model.verbose) as advance:
         stream = Stream.read(table, classes[codes], None, False, n_threads, advance)
         fit = PooledFit(settings, classes, d, table.names, stream)

@@ -3,6 +3,7 @@
 import math
 import os
 import sys
+from collections.abc import Callable
 
 # Asking the system costs more than a small fit does.
 _ALWAYS_AVAILABLE = 1 << 26
@@ -54,11 +55,11 @@ def available_memory() -> float:
     return min(limits)
 
 
-def require_memory(n_values: int, purpose: str, remedy: str) -> None:
+def require_memory(n_values: int, purpose: Callable[[], str], remedy: str) -> None:
     """Refuse work that needs more float64 values than fit, before anything is allocated."""
     needed = 8 * n_values
     if needed > _ALWAYS_AVAILABLE and needed > (available := available_memory()):
         raise MemoryError(
-            f"{purpose} needs {needed:,} bytes ({needed / 1e9:,.1f} GB) of memory, and "
+            f"{purpose()} needs {needed:,} bytes ({needed / 1e9:,.1f} GB) of memory, and "
             f"{available / 1e9:,.1f} GB are available. {remedy}"
         )

@@ -27,9 +27,11 @@ def stays_factored(n_rows: int, n_features: int, n_matrices: int) -> bool:
 def require_matrices(n_matrices: int, n_features: int, copies: int) -> None:
     require_memory(
         copies * n_matrices * n_features**2,
-        f"Working with {n_matrices:,} scatter matrices of {n_features:,} x {n_features:,} features"
-        if n_matrices > 1
-        else f"Working with a scatter matrix of {n_features:,} x {n_features:,} features",
+        lambda: (
+            f"Working with {n_matrices:,} scatter matrices of {n_features:,} x {n_features:,} features"
+            if n_matrices > 1
+            else f"Working with a scatter matrix of {n_features:,} x {n_features:,} features"
+        ),
         "Use fewer features" + (", or LDA, which pools the classes." if n_matrices > 1 else "."),
     )
 
@@ -37,7 +39,7 @@ def require_matrices(n_matrices: int, n_features: int, copies: int) -> None:
 def require_factor(n_rows: int, n_features: int, copies: int) -> None:
     require_memory(
         copies * n_rows * n_features,
-        f"Working with {n_rows:,} rows of {n_features:,} features",
+        lambda: f"Working with {n_rows:,} rows of {n_features:,} features",
         "Use fewer rows or features.",
     )
 

@@ -45,7 +45,7 @@ class PooledFit(Fit):
         # The means in two parts, the offsets, the weights as solved and packed, and a temporary.
         require_memory(
             6 * n_classes * n_features,
-            f"LDA, with {n_classes:,} classes of {n_features:,} features,",
+            lambda: f"LDA, with {n_classes:,} classes of {n_features:,} features,",
             "Use fewer classes or features.",
         )
 

@@ -50,7 +50,7 @@ def score_table(scorer: Scorer, table: Table, n_threads: int, advance: Advance =
     if scorer.recipe.labels is None:
         require_memory(
             table.n_rows * scorer.recipe.n_outputs // (2 if table.single else 1),
-            f"A result of {table.n_rows:,} rows x {scorer.recipe.n_outputs:,} columns",
+            lambda: f"A result of {table.n_rows:,} rows x {scorer.recipe.n_outputs:,} columns",
             "Pass fewer rows at a time.",
         )
     out = scorer.allocate(table.n_rows, table.single)

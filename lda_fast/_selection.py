@@ -193,7 +193,9 @@ def _fold_results(
     n_results = len(settings) * max(len(fold.test) for fold in folds)
     result_values = n_results * (1 if method == "predict" else k)
     require_memory(
-        2 * result_values, "Holding a fold's results", "Use more folds, or fewer shrinkage values."
+        2 * result_values,
+        lambda: "Holding a fold's results",
+        "Use more folds, or fewer shrinkage values.",
     )
     weight_values = 3 * len(settings) * d * (k * k // 2 if kind.PER_CLASS else k)
     fold_values = result_values + weight_values + d * d * (k if kind.PER_CLASS else 2)

@@ -30,7 +30,7 @@ def require_pairs(k: int, d: int) -> None:
     # The weights are held once as solved, and up to three times packed for the kernels.
     require_memory(
         n_pairs * (4 * d + 16),
-        f"PairwiseLDA, with {n_pairs:,} pairs of {k:,} classes and {d:,} features,",
+        lambda: f"PairwiseLDA, with {n_pairs:,} pairs of {k:,} classes and {d:,} features,",
         "Use LDA, whose size grows only with the number of classes.",
     )
 

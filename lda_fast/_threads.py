@@ -17,8 +17,6 @@ Task = TypeVar("Task")
 
 # Read once: starting a Dask cluster rewrites OMP_NUM_THREADS in the client.
 DEFAULT_THREADS = available_cpus()
-# Waking a thread takes tens of microseconds, so each must get at least this much work.
-_SHARE_SECONDS = 70e-6
 # Set when whoever waited for this work has been interrupted.
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
 
@@ -147,17 +145,17 @@ def run_tasks(
     `seconds` is a rough price of the whole on one core. The caller takes a share, and sees Ctrl-C
     between tasks, so each should be short.
     """
-    n_threads = min(n_threads, int(seconds / _SHARE_SECONDS), len(tasks))
-    if n_threads <= 1:
+    n_helpers = crew.count_helpers(seconds, min(n_threads, len(tasks)))
+    if not n_helpers:
         for task in tasks:
             stop_if_abandoned()
             result = work(task)
             if collect:
                 collect(task, result)
         return
-    job = _Job(work, tasks, collect, n_threads)
+    job = _Job(work, tasks, collect, 1 + n_helpers)
     try:
-        crew.invite(job.help, n_threads - 1)
+        crew.invite(job.help, n_helpers)
         job.take_part()
     finally:
         errors = job.close()

@@ -134,7 +134,9 @@ class Spectrum:
             products *= scale
         else:
             assert system.factor is not None
-            require_memory(2 * system.factor.size, "Solving in the rows' span", "Use fewer rows.")
+            require_memory(
+                2 * system.factor.size, lambda: "Solving in the rows' span", "Use fewer rows."
+            )
             rows = system.factor * scale
             products = rows @ rows.T
         values, vectors = lapack.eigen(products)

@@ -37,10 +37,15 @@ cdef extern from * nogil:
 # How long a helper stays awake without work.
 cdef double LINGER_SECONDS = 100e-6
 # Work that is worth a share for a helper that is awake, and for one that has to be woken.
-cdef double AWAKE_SHARE_SECONDS = 5e-6
+cdef double AWAKE_SHARE_SECONDS = 3e-6
 cdef double WAKING_SHARE_SECONDS = 50e-6
 # Shorter jobs wake helpers once they have followed each other closely for this long.
 cdef double BURST_SECONDS = 500e-6
+# A thread that offers its core, and is without it for this long, has met other work. A helper that
+# loses its core in mid-task holds up the caller, so for a while short jobs get one thread fewer.
+cdef double DISPLACED_SECONDS = 500e-6
+cdef double CROWDED_SECONDS = 50e-3
+cdef double SHORT_JOB_SECONDS = 10e-3
 
 cdef enum:
     MOST_THREADS = 256
@@ -51,6 +56,7 @@ cdef enum:
 cdef struct Seat:
     atomic_intptr_t job
     atomic_intptr_t asleep
+    atomic_intptr_t displaced   # when it last was, in ticks
     PyThread_type_lock bell     # held, except to wake the helper
     char padding[PADDING]
 
@@ -80,6 +86,20 @@ cdef double burst_start = 0, burst_end = 0
 
 cdef inline bint swap(atomic_intptr_t* place, intptr_t old, intptr_t new) noexcept nogil:
     return atomic_compare_exchange_strong(place, &old, new)
+
+
+cdef inline intptr_t ticks(double seconds) noexcept nogil:
+    return <intptr_t>(seconds / CROWDED_SECONDS) + 2
+
+
+cdef double give_way(Seat* seat) noexcept nogil:
+    """Offer the core to other threads, and return the time."""
+    cdef double before = monotonic()
+    sched_yield()
+    cdef double now = monotonic()
+    if now > before + DISPLACED_SECONDS:
+        atomic_store(&seat.displaced, ticks(now))
+    return now
 
 
 cdef void take_part(Job* job, int seat) noexcept nogil:
@@ -131,10 +151,12 @@ cdef bint share(
         if swap(&seats[seat].job, NO_JOB, address):
             wake(&seats[seat])
     take_part(&job, 0)
+    cdef double patience = monotonic() + LINGER_SECONDS
     for seat in range(1, n_threads):
         if not swap(&seats[seat].job, address, NO_JOB):
             while atomic_load(&seats[seat].job) == address + TAKEN:
-                sched_yield()
+                if monotonic() > patience:
+                    give_way(&seats[seat])
     return not atomic_load(&job.failed)
 
 
@@ -156,8 +178,7 @@ cdef void work_until_errand(int index) noexcept nogil:
         if job and swap(&seat.job, job, job + TAKEN):
             take_part(<Job*>job, index)
             atomic_store(&seat.job, NO_JOB)
-        elif monotonic() < bedtime:
-            sched_yield()
+        elif give_way(seat) < bedtime:
             continue
         else:
             sleep(seat)
@@ -182,7 +203,6 @@ def serve():
 cdef int hire(Py_ssize_t count) except -1:
     """Returns how many of that many helpers there are. Unlike an executor's, they start at exit."""
     global n_started
-    count = min(count, MOST_THREADS - 1)
     while n_started < count:
         try:
             threading.Thread(target=serve, name="lda_fast", daemon=True).start()
@@ -192,31 +212,43 @@ cdef int hire(Py_ssize_t count) except -1:
     return <int>count
 
 
-cdef int muster(double seconds, Py_ssize_t most) except -1:
+cdef int count_uncrowded(double seconds, double wanted, Py_ssize_t most, double now) noexcept:
+    cdef int seat
+    if seconds < SHORT_JOB_SECONDS:
+        for seat in range(1, <int>min(most, n_seated + 1)):
+            most -= atomic_load(&seats[seat].displaced) >= ticks(now) - 1
+    return <int>max(min(wanted, <double>most, <double>MOST_THREADS), 1)
+
+
+cdef int muster(double seconds, Py_ssize_t most, bint in_bursts) except -1:
     """The number of threads, the caller included, for a job that takes this long on one."""
     global burst_start, burst_end
-    if most <= 1 or seconds < 2 * AWAKE_SHARE_SECONDS:
+    if most <= 1 or seconds < 2 * (AWAKE_SHARE_SECONDS if in_bursts else WAKING_SHARE_SECONDS):
         return 1
-    cdef double now = monotonic()
+    cdef double now = monotonic(), share_seconds = WAKING_SHARE_SECONDS
     if now > burst_end:
         burst_start = now
     burst_end = now + seconds + LINGER_SECONDS
-    seconds /= AWAKE_SHARE_SECONDS if now > burst_start + BURST_SECONDS else WAKING_SHARE_SECONDS
-    return 1 + hire(<Py_ssize_t>max(min(seconds, <double>most), 1) - 1)
+    if in_bursts and now > burst_start + BURST_SECONDS:
+        share_seconds = AWAKE_SHARE_SECONDS
+    return 1 + hire(count_uncrowded(seconds, seconds / share_seconds, most, now) - 1)
 
 
 cdef int count_awake(double seconds) noexcept:
     """The same, for a job that may use the helpers that are awake, but should wake none."""
     cdef int count = 1
-    while count <= n_seated and (count + 1) * AWAKE_SHARE_SECONDS <= seconds and not atomic_load(
-        &seats[count].asleep
-    ):
+    if seconds < 2 * AWAKE_SHARE_SECONDS:
+        return 1
+    while count <= n_seated and not atomic_load(&seats[count].asleep):
         count += 1
-    return count
+    return count_uncrowded(seconds, seconds / AWAKE_SHARE_SECONDS, count, monotonic())
+
+
+def count_helpers(double seconds, most_threads):
+    return muster(seconds, min(most_threads, MOST_THREADS), False) - 1
 
 
 def invite(errand, Py_ssize_t count):
-    count = hire(count)
     errands.extend([errand] * count)
     atomic_fetch_add(&n_errands, count)
     cdef int seat

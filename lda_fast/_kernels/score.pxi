@@ -34,6 +34,8 @@ cdef struct Group:
     const real* bias                # for the first run; later ones add to the scores
     real curvature
     Lookahead* lookahead
+    uintptr_t next_weights          # to fetch, `lines` after each tile
+    Py_ssize_t lines
 
 
 cdef inline bint all_zero(vec values) noexcept nogil:
@@ -52,8 +54,10 @@ cdef inline vec multiply_group(const Group* group, int width, bint distances) no
     cdef const real* bias = group.bias
     cdef real* out
     cdef int s, v
-    cdef Py_ssize_t tile
+    cdef Py_ssize_t tile, line
     for tile in range(group.n_tiles):
+        for line in range(tile * group.lines, (tile + 1) * group.lines):
+            prefetch(group.next_weights + line * LINE)
         sum_outer_products(
             sums,
             Operand(group.inputs.data + tile * group.inputs.pitch, TILE_ROWS, LANES, SCORE_VECTORS),
@@ -121,17 +125,25 @@ cdef inline Py_ssize_t run_depth(
     return min(stop - first, <Py_ssize_t>RUN)
 
 
+cdef inline bint is_far(const Stage* stage) noexcept nogil:
+    """Whether the weights are too large to stay in L2, so that they are worth prefetching."""
+    return stage.inputs >= RUN // 2 and stage.inputs * stage.columns * sizeof(real) > 2 * L2_BUDGET
+
+
 cdef bint multiply_run(
     const Stage* stage, Columns columns, Py_ssize_t first, Tiles inputs, Py_ssize_t n_tiles,
     Tiles scores, Lookahead* lookahead,
 ) noexcept nogil:
     """Add the run of inputs that starts at `first` to the scores; return whether all are finite."""
     cdef Py_ssize_t width, column = columns.first
-    cdef Group group = Group(inputs, scores, n_tiles, 0, NULL, NULL, stage.curvature, lookahead)
+    cdef Group group = Group(inputs, scores, n_tiles, 0, NULL, NULL, stage.curvature, lookahead, 0, 0)
+    if n_tiles >= 4 and is_far(stage):
+        group.lines = RUN * stage.width * sizeof(real) // (LINE * n_tiles) + 1
     cdef vec guard = splat(0)
     while column < columns.first + columns.count:
         width = min(stage.width, stage.columns - column)
         group.weights = <const real*>stage.weights + column * stage.inputs + first * width
+        group.next_weights = <uintptr_t>group.weights + width * stage.inputs * sizeof(real)
         if first == 0:
             group.bias = <const real*>stage.bias + column
         group.depth = run_depth(stage, first, column, width)

@@ -202,7 +202,7 @@ cdef void score_dense_rows(
     # Rows go in equal parts, since a register tile of one or two is slow.
     cdef Py_ssize_t n_parts = (rows.count - 1) // ACROSS_SCALARS + 1
     cdef Py_ssize_t part = (rows.count - 1) // n_parts + 1
-    cdef bint far = n_parts > 1 and stage.inputs * stage.columns * sizeof(real) > 2 * L2_BUDGET
+    cdef bint far = n_parts > 1 and is_far(stage)
     cdef vec guard = splat(0)
     cdef Panel panel, later
     cdef Lookahead ahead = no_lookahead()

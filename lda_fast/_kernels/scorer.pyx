@@ -22,7 +22,9 @@ cdef double HOLD_GIL_SECONDS = 30e-6
 cdef double LONGEST_SECONDS = 0.03
 # A result of more values may not fit in memory, which is for the full path to check.
 cdef double MOST_QUICK_VALUES = 1 << 23
-# Scoring across prefetches nothing, which costs time on more input values than this.
+# A service's requests. They wake no thread unless the model is very large, and a lone row never.
+cdef Py_ssize_t SMALL_BATCH_ROWS = 32
+# Scoring across prefetches no rows, which costs time on more input values than this.
 cdef double CACHED_VALUES = 1 << 17
 # Rough prices on one core.
 cdef double OPERATION_SECONDS = 0.14e-9  # on a vector
@@ -134,7 +136,9 @@ cdef class Scorer:
         cdef Target target = Target(out.data, size * self.recipe.n_outputs, size == 4)
         cdef Call call = Call(packed.kernels, &packed.plan, source, rows, target, DONE)
         cdef double seconds = self.price(packed.kernels, source, rows.count)
-        cdef int n_threads = 1 if rows.count == 1 else muster(seconds, most_threads)
+        cdef int n_threads = 1 if rows.count == 1 else muster(
+            seconds, most_threads, rows.count > SMALL_BATCH_ROWS
+        )
         cdef Status status
         if seconds < HOLD_GIL_SECONDS:
             status = run_call(call, seconds, n_threads)

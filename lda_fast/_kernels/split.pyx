@@ -13,6 +13,8 @@ cdef enum:
     # Each task of rows reads all the weights, and each task of columns packs all the rows.
     FEWEST_ROWS = 96
     FEWEST_COLUMNS = 128
+    VOTING_ROWS_A_CLASS = 384       # early exit saves less on fewer
+    CACHED_WEIGHTS = 256 * 1024     # bytes that every core can keep for itself
     MOST_SHARED_SCORES = 1 << 19
 
 
@@ -90,10 +92,12 @@ cdef Status run_call(Call call, double seconds, int n_threads) noexcept nogil:
         return call.kernels.score(call.plan, call.source, call.rows, &call.target)
     cdef const Stage* stage = &call.plan.stages[0]
     cdef Py_ssize_t n_rows = call.rows.count
+    cdef Py_ssize_t size = stage.inputs * stage.columns * call.kernels.real_size
+    if call.plan.guess != NULL:
+        return by_rows(call, seconds, n_threads, call.plan.n_outputs * VOTING_ROWS_A_CLASS)
     # Reading a weight costs about as much as packing a value, so the larger part is the one to cut.
-    if (
-        stage.columns > max(n_rows, stage.width) and stage.inputs > n_rows // 4
-        and call.plan.guess == NULL and call.source.layout != SPARSE
+    if call.source.layout != SPARSE and stage.columns > max(n_rows, stage.width) and (
+        size > CACHED_WEIGHTS or n_rows < n_threads * call.kernels.tile_rows
     ):
         if call.plan.finish == VALUES and call.plan.n_stages == 1:
             return by_columns(call, seconds, n_threads)
