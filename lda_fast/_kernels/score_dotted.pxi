@@ -6,7 +6,7 @@
 
 cdef enum:
     DOTTED_PIECE = 256          # inputs at a time, of rows that have to be packed first
-    DOTTED_AHEAD = 2048         # bytes from the rows in use to those being fetched
+    DOTTED_AHEAD = 8192         # bytes from the rows in use to those being fetched
 
 cdef struct Dots:
     const Source* source
@@ -18,6 +18,7 @@ cdef struct Dots:
     bint resumed                # go on from what `partials` holds
     # For a column-major source: four columns, which `centre` and `weights` start with.
     const char* columns[4]
+    const char* later[4]        # the next four, to fetch
     bint last                   # add the partial sums to `scores`
     Tiles scores
 
@@ -40,12 +41,19 @@ cdef inline void dot_some_rows(
     cdef const real* weights = dots.weights
     cdef real* partials = dots.partials + first * LANES
     cdef Py_ssize_t at, feature = 0, n_features = source.n_features, step = source.row_step
-    cdef Py_ssize_t ahead = step * max(
-        DOTTED_AHEAD // (n_features * size_of(kind)), <Py_ssize_t>n_rows
-    )
+    # Memory is quickest in order, so rows without gaps are fetched as one stretch.
+    cdef uintptr_t later[4]
+    cdef Py_ssize_t length = n_features * size_of(kind), pace = size_of(kind)
+    cdef Py_ssize_t ahead = step * max(DOTTED_AHEAD // length, <Py_ssize_t>n_rows)
+    cdef bint unbroken = 0 < step < length + LINE
+    if unbroken:
+        pace *= n_rows
     cdef int row, s
     for row in range(n_rows):
         rows[row] = source.data + row_at(dots.rows, min(first + row, dots.rows.count - 1)) * step
+        later[row] = <uintptr_t>rows[row] + ahead
+        if unbroken:
+            later[row] = later[0] + row * LANES * size_of(kind)
         for s in range(width):
             sums[s * n_rows + row] = (
                 load(partials + (s * TILE_ROWS + row) * LANES) if dots.resumed else splat(0)
@@ -54,7 +62,7 @@ cdef inline void dot_some_rows(
         at = min(feature, n_features - LANES)
         for row in range(n_rows):
             if n_rows > 1:
-                prefetch(<uintptr_t>rows[row] + ahead + at * size_of(kind))
+                prefetch(later[row] + feature * pace)
             values = load_as(rows[row] + at * size_of(kind), kind) - load(centre + at)
             for s in range(width):
                 sums[s * n_rows + row] = multiply_add(
@@ -81,6 +89,7 @@ cdef inline void dot_rows(const Dots* dots, int width, Kind kind) noexcept nogil
 cdef inline void dot_columns(const Dots* dots, int width, Kind kind) noexcept nogil:
     """Take four more inputs into one of the partial sums, for whole vectors of rows."""
     cdef const char* columns[4]
+    cdef uintptr_t later[4]
     cdef vec centres[4]
     cdef vec weights[4 * DOTTED_COLUMNS]
     cdef vec values[4]
@@ -93,10 +102,12 @@ cdef inline void dot_columns(const Dots* dots, int width, Kind kind) noexcept no
     cdef int index, s
     for index in range(4):
         columns[index], centres[index] = dots.columns[index], splat(dots.centre[index])
+        later[index] = <uintptr_t>dots.later[index]
         for s in range(width):
             weights[4 * s + index] = splat(dots.weights[(index * width + s) * LANES])
     while row < count:
         for index in range(4):
+            prefetch(later[index] + row * size_of(kind))
             values[index] = load_as(columns[index] + row * size_of(kind), kind) - centres[index]
         out = vector_in(scores.data, scores.pitch, dots.rows.start + row)
         for s in range(width):
@@ -140,47 +151,60 @@ cdef void dot(const Dots* dots) noexcept nogil:
     with_kind(dots, DOTS, dots.source.kind)
 
 
+cdef inline void find_columns(
+    Dots* dots, const real* centre, real* centres, Py_ssize_t first, Py_ssize_t lane,
+    Py_ssize_t row,
+) noexcept nogil:
+    """Beyond the last input the weights are zeros, and any column will do."""
+    cdef Py_ssize_t index, feature
+    for index in range(4):
+        feature = min(first + index * LANES, dots.source.n_features - LANES) + lane
+        dots.later[index] = column_of(dots.source, feature).data + row * size_of(dots.source.kind)
+        centres[index] = centre[feature]
+
+
+cdef void dot_ragged_columns(Dots dots) noexcept nogil:
+    """Where the last vector of rows would reach outside the array, it goes through copies."""
+    cdef char copies[4][8 * LANES]
+    cdef Py_ssize_t index, size = size_of(dots.source.kind), count = dots.rows.count
+    cdef Py_ssize_t whole = count // LANES * LANES
+    dots.rows.count = whole
+    dot(&dots)
+    memset(copies, 0, sizeof(copies))
+    for index in range(4):
+        memcpy(copies[index], dots.columns[index] + whole * size, (count - whole) * size)
+        dots.columns[index] = copies[index]
+    dots.rows, dots.partials = Selection(NULL, whole, LANES), dots.partials + whole * dots.width
+    dot(&dots)
+
+
 cdef void dot_by_columns(Dots dots, Selection rows) noexcept nogil:
     """Lanes beyond the last row get whatever follows it in memory."""
-    cdef char copies[4][8 * LANES]
     cdef real centres[4]
+    cdef real later_centres[4]
     cdef const Source* source = dots.source
     cdef const real* centre = dots.centre
     cdef const real* weights = dots.weights
-    cdef real* partials = dots.partials
-    cdef const char* end
-    cdef Py_ssize_t lane, first, index, feature, d = source.n_features, size = size_of(source.kind)
-    cdef Py_ssize_t whole = rows.count // LANES * LANES
-    dots.centre = centres
-    for lane in range(LANES):
-        first = 0
-        while first < d:
-            dots.weights = weights + first * dots.width + lane
-            dots.resumed, dots.last = first > 0, first + 4 * LANES >= d
-            for index in range(4):
-                feature = min(first + index * LANES, d - LANES) + lane
-                dots.columns[index] = column_of(source, feature).data + rows.start * size
-                centres[index] = centre[feature]
-            dots.rows, dots.partials = Selection(NULL, 0, rows.count), partials
-            end = source.end if source.columns == NULL else (
-                dots.columns[3] + (source.n_rows - rows.start) * size
-            )
-            if whole < rows.count and (
-                source.feature_step < 0 or end - dots.columns[3] < (whole + LANES) * size
-            ):
-                dots.rows.count = whole
-                dot(&dots)
-                memset(copies, 0, sizeof(copies))
-                for index in range(4):
-                    memcpy(
-                        copies[index], dots.columns[index] + whole * size,
-                        (rows.count - whole) * size,
-                    )
-                    dots.columns[index] = copies[index]
-                dots.rows = Selection(NULL, whole, LANES)
-                dots.partials += whole * dots.width
+    cdef Py_ssize_t lane = 0, first = 0, reach = round_up(rows.count, LANES)
+    cdef bint overhangs = rows.start + reach > source.n_rows
+    cdef bint followed = source.columns == NULL and source.feature_step >= 0
+    dots.centre, dots.rows = centres, Selection(NULL, 0, rows.count)
+    find_columns(&dots, centre, later_centres, 0, 0, rows.start)
+    while lane < LANES:
+        memcpy(dots.columns, dots.later, sizeof(dots.later))
+        memcpy(centres, later_centres, sizeof(centres))
+        dots.weights, dots.resumed = weights + first * dots.width + lane, first > 0
+        first += 4 * LANES
+        dots.last = first >= source.n_features
+        if dots.last:
+            first, lane = 0, lane + 1
+        find_columns(&dots, centre, later_centres, first, lane % LANES, rows.start)
+        if overhangs and not (
+            followed and source.end - dots.columns[3] >= reach * size_of(source.kind)
+        ):
+            dot_ragged_columns(dots)
+        else:
             dot(&dots)
-            first += 4 * LANES
 
 
 cdef void dot_packed_rows(Work* work, Dots dots) noexcept nogil:
