@@ -5,7 +5,6 @@ from typing import Any, Self
 import numpy as np
 
 from lda_fast._common import Array, Floats, read_only
-from lda_fast._frames import plain_values
 from lda_fast._labels import distinct_classes
 from lda_fast._model import Model
 from lda_fast._output import NamedOutput
@@ -136,9 +135,7 @@ class LDA(Model[PooledFit], NamedOutput):
         -------
         ndarray of shape (n, d)
         """
-        values = None if type(Z) is np.ndarray else plain_values(Z)  # its names are not X's
-        plain = values is not None and values.dtype.kind in "iuf" and values.size
-        return self._apply("reconstruct", values if plain else Z)
+        return self._apply("reconstruct", Z, named=False)
 
     def mahalanobis(self, X: Any) -> Array:
         """Return squared distances to the class means, for rejecting rows that are like no class.

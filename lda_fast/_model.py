@@ -9,7 +9,7 @@ from lda_fast._common import Array, Floats, read_only
 from lda_fast._errors import NotFittedError, not_fitted
 from lda_fast._files import FilePath
 from lda_fast._fit import Fit
-from lda_fast._frames import plain_matrix
+from lda_fast._frames import plain_matrix, plain_values
 from lda_fast._inputs import as_table, is_dask
 from lda_fast._labels import (
     count_right,
@@ -161,11 +161,13 @@ class Model(Estimator, Generic[State]):
         )
         return self
 
-    def _apply(self, method: str, X: Any) -> Array:
+    def _apply(self, method: str, X: Any, named: bool = True) -> Array:
         state = self._state or self._fitted()
         scorer = state.scorers.get(method)
         if scorer is not None and not self.verbose:
-            rows = X if type(X) is np.ndarray else plain_matrix(X, state.names)
+            rows = X
+            if type(X) is not np.ndarray:
+                rows = plain_matrix(X, state.names) if named else plain_values(X)
             if (result := scorer.quick(rows, self.n_threads)) is not None:
                 return result
         return self._apply_in_full(state, method, X)

@@ -8,4 +8,4 @@ class Mark:
         """Whether these are plain arrays of the same shapes, dtypes and bytes."""
 
 def count_same(first: Array, given: object) -> int | None:
-    """The number of equal labels in vectors of one dtype, integer or text; None for any others."""
+    """The number of equal labels in two plain vectors of integers or of text; None for any others."""

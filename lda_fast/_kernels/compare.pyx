@@ -79,16 +79,16 @@ def count_same(cnp.ndarray first not None, given):
     if not cnp.PyArray_CheckExact(given):
         return None
     cdef cnp.ndarray second = <cnp.ndarray>given
-    if not (
-        first.ndim == 1 and cnp.PyArray_SAMESHAPE(first, second)
-        and cnp.PyArray_EquivArrTypes(first, second)
-    ):
+    if first.ndim != 1 or not cnp.PyArray_SAMESHAPE(first, second):
         return None
     cdef int number = cnp.PyArray_TYPE(first)
     cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(first)
-    if number == cnp.NPY_OBJECT:
+    if cnp.PyArray_TYPE(second) == cnp.NPY_OBJECT:
         return count_same_text(first, second)
-    if not (cnp.PyTypeNum_ISINTEGER(number) or cnp.PyTypeNum_ISSTRING(number)):
+    if not (
+        cnp.PyArray_EquivArrTypes(first, second)
+        and (cnp.PyTypeNum_ISINTEGER(number) or cnp.PyTypeNum_ISSTRING(number))
+    ):
         return None
     if size == 8:
         return count_sized(first, second, 8)

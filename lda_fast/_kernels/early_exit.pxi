@@ -10,6 +10,7 @@ cdef enum:
     BATCH_CELLS = 1 << 21       # at most, of rows x classes
     # Costs a row, in multiply-adds: packing a feature, using a score, one class's bookkeeping.
     PACKING_COST = 7
+    GATHERING_COST = 4 * LANES  # in its place, for scattered rows of a column-major input
     SCORE_COST = 4
     BOOKKEEPING_COST = 24 * LANES // 8
 
@@ -155,7 +156,8 @@ cdef Status vote_with_early_exit(
     cdef double column_cost = n_features + SCORE_COST
     election.n_classes = n_classes
     election.full_cost = plan.stages[0].columns * column_cost + PACKING_COST * n_features
-    election.round_cost = n_classes * column_cost + PACKING_COST * n_features + BOOKKEEPING_COST
+    cdef double reading = GATHERING_COST if work.source.layout == BY_COLUMN else PACKING_COST
+    election.round_cost = n_classes * column_cost + reading * n_features + BOOKKEEPING_COST
     election.credit = ALLOWANCE * election.full_cost * rows.count
     # The guess, the first round, and some further rounds must together cost less.
     if 2.7 * election.round_cost > election.full_cost:

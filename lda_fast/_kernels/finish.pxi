@@ -4,6 +4,23 @@ cdef double LOG2_E = 1.4426950408889634
 # ln 2 in two parts, the first so short that its product with an exponent is exact.
 cdef double LN2_HIGH = 0.693359375
 cdef double LN2_LOW = -2.1219444005469057e-4
+cdef double NEGLIGIBLE_BITS = 100  # a term this far below a sum does not change it
+
+
+cdef inline vec reduce_argument(vec x, vec exponent) noexcept nogil:
+    """x - exponent ln 2."""
+    return multiply_add(exponent, splat(-LN2_LOW), multiply_add(exponent, splat(-LN2_HIGH), x))
+
+
+cdef inline vec taylor_half(vec square, int parity) noexcept nogil:
+    """cosh(r), or for parity 1 sinh(r) / r, to the last bit for |r| <= ln 2 / 2."""
+    cdef int term, last = (12 if sizeof(real) == 8 else 6) + parity
+    cdef double factorial = (479001600.0 if sizeof(real) == 8 else 720) * (last if parity else 1)
+    cdef vec series = splat(1 / factorial)
+    for term in range(last // 2):
+        factorial /= (last - 2 * term) * (last - 2 * term - 1)
+        series = multiply_add(series, square, splat(1 / factorial))
+    return series
 
 
 cdef inline vec exponential(vec x) noexcept nogil:
@@ -11,20 +28,13 @@ cdef inline vec exponential(vec x) noexcept nogil:
     cdef vec floor = splat(-708 if sizeof(real) == 8 else -87)
     cdef vec bounded = larger(x, floor)
     cdef vec exponent = nearest_whole(bounded * splat(LOG2_E))
-    cdef vec rest = multiply_add(exponent, splat(-LN2_HIGH), bounded)
-    rest = multiply_add(exponent, splat(-LN2_LOW), rest)
-    # Taylor's series, to the precision's last bit for |rest| <= ln 2 / 2.
-    cdef int term, last = 12 if sizeof(real) == 8 else 7
-    cdef double factorial = 479001600 if sizeof(real) == 8 else 5040
-    cdef vec series = splat(1 / factorial)
-    for term in range(last):
-        factorial /= last - term
-        series = multiply_add(series, rest, splat(1 / factorial))
+    cdef vec rest = reduce_argument(bounded, exponent)
+    cdef vec series = multiply_add(taylor_half(rest * rest, 1), rest, taylor_half(rest * rest, 0))
     return select_above(x, floor, series * two_to_the(exponent), splat(0))
 
 
 cdef inline vec logarithm(vec x) noexcept nogil:
-    """ln(x) for x >= 1."""
+    """ln(x) for x >= 1/2."""
     cdef vec exponent = exponent_of(x * splat(1.4142135623730951))
     cdef vec rest = x * two_to_the(splat(0) - exponent)
     # ln rest = 2 (s + s^3/3 + s^5/5 + ...), with |s| < 0.172.
@@ -101,12 +111,28 @@ cdef struct Pair:
     Py_ssize_t second
 
 
-cdef inline void add_exponential(vec x, vec* peak, vec* total) noexcept nogil:
-    """Add exp(x) to a sum that is held as total x exp(peak), so that it cannot overflow."""
-    cdef vec top = larger(x, peak[0])
-    cdef vec ratio = exponential((x - top) + (peak[0] - top))
-    total[0] = select_above(x, peak[0], multiply_add(total[0], ratio, splat(1)), total[0] + ratio)
-    peak[0] = top
+cdef inline void add_power(vec factor, vec exponent, vec* peak, vec* total) noexcept nogil:
+    """Add factor x 2^exponent to a sum that is held as total x 2^peak, so that it cannot overflow."""
+    cdef vec gap = exponent - peak[0], zero = splat(0)
+    cdef vec ratio = two_to_the(larger(zero - larger(gap, zero - gap), splat(-NEGLIGIBLE_BITS)))
+    total[0] = multiply_add(
+        select_above(gap, zero, total[0], factor), ratio, select_above(gap, zero, factor, total[0])
+    )
+    peak[0] = larger(exponent, peak[0])
+
+
+cdef inline void add_exponentials(
+    vec x, vec* peak, vec* total, vec* minus_peak, vec* minus_total
+) noexcept nogil:
+    """Add exp(x) to one such sum and exp(-x) to another. The two share their series."""
+    cdef vec exponent = nearest_whole(x * splat(LOG2_E)), bound = splat(0.5)
+    # Where x is too large to have a fraction, the rest is rounding, and may be anything.
+    cdef vec rest = splat(0) - larger(
+        splat(0) - larger(reduce_argument(x, exponent), splat(0) - bound), splat(0) - bound
+    )
+    cdef vec even = taylor_half(rest * rest, 0), odd = taylor_half(rest * rest, 1) * rest
+    add_power(even + odd, exponent, peak, total)
+    add_power(even - odd, splat(0) - exponent, minus_peak, minus_total)
 
 
 cdef inline Pair tally_margins(
@@ -130,8 +156,7 @@ cdef inline Pair tally_margins(
             margin, other = load(margins), load(tally + second * TILE_ROWS)
             if coupled:
                 other_peak = load(peaks + second * TILE_ROWS)
-                add_exponential(splat(0) - margin, &own_peak, &own)
-                add_exponential(margin, &other_peak, &other)
+                add_exponentials(margin, &other_peak, &other, &own_peak, &own)
                 store(peaks + second * TILE_ROWS, other_peak)
             else:
                 won = select_above(margin, splat(0), splat(1), splat(0))
@@ -154,12 +179,21 @@ cdef inline void start_tally(real* tally, Py_ssize_t n_classes, bint coupled) no
             store(tally + (n_classes + index) * TILE_ROWS, splat(0))
 
 
+cdef bint has_finite_peaks(const real* tally, Py_ssize_t n_classes) noexcept nogil:
+    """A margin near the largest real has no exponent to base 2."""
+    cdef Py_ssize_t index
+    cdef vec peak, guard = splat(0)
+    for index in range(n_classes):
+        peak = load(tally + (n_classes + index) * TILE_ROWS)
+        guard = guard + (peak - peak)
+    return all_zero(guard)
+
+
 cdef void couple(real* tally, Py_ssize_t n_classes) noexcept nogil:
     """Turn a coupled tally into scores whose softmax is the probabilities."""
     cdef Py_ssize_t index
-    cdef vec peak
+    cdef vec peak, total
     for index in range(n_classes):
         peak = load(tally + (n_classes + index) * TILE_ROWS)
-        store(
-            tally + index * TILE_ROWS, splat(0) - peak - logarithm(load(tally + index * TILE_ROWS))
-        )
+        total = logarithm(load(tally + index * TILE_ROWS))
+        store(tally + index * TILE_ROWS, reduce_argument(splat(0) - total, peak))

@@ -77,10 +77,10 @@ cdef class Scorer:
             and kernels.lanes > 1 and recipe.n_features >= kernels.lanes * (columns + 1)
         )
 
-    cdef bint goes_across(self, const Kernels* kernels, Py_ssize_t n_rows) noexcept:
+    cdef bint goes_across(self, const Kernels* kernels, const Source* source) noexcept:
         """Whether lanes should run over columns, not rows. The results are the same."""
         cdef Recipe recipe = self.recipe
-        cdef Py_ssize_t lanes = kernels.lanes, tile = kernels.tile_rows
+        cdef Py_ssize_t lanes = kernels.lanes, tile = kernels.tile_rows, n_rows = source.n_rows
         if recipe.curvature != 0 and recipe.centres is None:
             return False
         if n_rows == 1:
@@ -90,12 +90,16 @@ cdef class Scorer:
         cdef double padded = (recipe.n_columns - recipe.relative + lanes - 1) // lanes * lanes
         cdef bint direct = recipe.finish == VALUES and recipe.centres is None
         cdef double tiled = (n_rows + tile - 1) // tile * tile * (
-            d * (columns + 6) + 8 * columns * direct
+            d * (columns + 6) + 5 * columns * direct
         )
         # Across, few columns make a small register tile, which waits on its loads.
         cdef double multiplying = 1.08 * padded + 0.6 * lanes
         cdef double reading = 3 if n_rows * d < CACHED_VALUES else 16
-        cdef double across = n_rows * (d * (multiplying + reading) + padded * (2 if direct else 8))
+        if source.layout == BY_COLUMN:
+            reading += 9
+        cdef double across = n_rows * (
+            60 + d * (multiplying + reading) + padded * (3 if direct else 8)
+        )
         return across < tiled
 
     cdef PackedPlan plan_for(self, const Source* source, bint narrow):
@@ -104,7 +108,7 @@ cdef class Scorer:
         cdef Form form = TILED
         if not sparse and self.is_dotted(self.kernels[single]):
             form = DOTTED
-        elif sparse or self.goes_across(self.kernels[single], source.n_rows):
+        elif sparse or self.goes_across(self.kernels[single], source):
             form = ACROSS
         cdef int slot = 4 * form + 2 * sparse + single
         if self.plans[slot] is None:

@@ -1,5 +1,6 @@
 """Splits one call of the scoring kernel among threads, by rows or by the weights' columns."""
 
+from libc.math cimport INFINITY
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
@@ -14,8 +15,12 @@ cdef enum:
     FEWEST_ROWS = 96
     FEWEST_COLUMNS = 128
     VOTING_ROWS_A_CLASS = 384       # early exit saves less on fewer
-    CACHED_WEIGHTS = 256 * 1024     # bytes that every core can keep for itself
+    CACHED_WEIGHTS = 512 * 1024     # bytes that every core can keep for itself
     MOST_SHARED_SCORES = 1 << 19
+    # In multiply-adds: packing a value, reading a weight from afar, passing a score to another core.
+    PACKING_COST = 8
+    READING_COST = 8
+    EXCHANGE_COST = 40
 
 
 cdef inline bint note(Call* call, Status status) noexcept nogil:
@@ -51,10 +56,44 @@ cdef inline Py_ssize_t fewest_of(Py_ssize_t count, double seconds) noexcept nogi
     return <Py_ssize_t>min(count * SHORTEST_TASK_SECONDS / seconds, <double>count)
 
 
+cdef inline Py_ssize_t row_unit(const Call* call) noexcept nogil:
+    return 1 if call.plan.stages[0].form == ACROSS else call.kernels.tile_rows
+
+
+cdef inline bint is_all_in_first_stage(const Plan* plan) noexcept nogil:
+    return plan.finish == VALUES and plan.n_stages == 1
+
+
+cdef inline double largest_portion(Py_ssize_t count, Py_ssize_t unit, int n_threads) noexcept nogil:
+    return min(((count - 1) // unit // n_threads + 1) * unit, count)
+
+
+cdef double price_by_rows(const Call* call, int n_threads) noexcept nogil:
+    """The slowest thread's work, in multiply-adds for each input."""
+    cdef const Stage* stage = &call.plan.stages[0]
+    cdef Py_ssize_t unit = row_unit(call), padded = ((call.rows.count - 1) // unit + 1) * unit
+    cdef double n_rows = largest_portion(padded, unit, n_threads)
+    cdef bint cached = stage.inputs * stage.columns * call.kernels.real_size <= CACHED_WEIGHTS
+    return n_rows * (stage.columns + PACKING_COST) + stage.columns * (2 if cached else READING_COST)
+
+
+cdef double price_by_columns(const Call* call, int n_threads) noexcept nogil:
+    cdef const Stage* stage = &call.plan.stages[0]
+    cdef Py_ssize_t unit = row_unit(call), n_rows = ((call.rows.count - 1) // unit + 1) * unit
+    cdef double columns = largest_portion(stage.columns, stage.width, n_threads)
+    cdef bint cached = stage.inputs * columns * call.kernels.real_size <= CACHED_WEIGHTS
+    cdef double price = n_rows * (columns + PACKING_COST) + columns * (2 if cached else READING_COST)
+    if is_all_in_first_stage(call.plan):
+        return price + n_rows * columns * 4 / stage.inputs  # short stretches are slower to write
+    if n_rows * stage.columns > MOST_SHARED_SCORES:
+        return INFINITY
+    return price + n_rows * columns * EXCHANGE_COST / stage.inputs
+
+
 cdef Status by_rows(Call call, double seconds, int n_threads, Py_ssize_t fewest) noexcept nogil:
     cdef Py_ssize_t n_rows = call.rows.count
-    cdef Py_ssize_t unit = 1 if call.plan.stages[0].form == ACROSS else call.kernels.tile_rows
-    share(score_rows, &call, n_rows, unit, max(fewest_of(n_rows, seconds), fewest), n_threads)
+    fewest = max(fewest_of(n_rows, seconds), fewest)
+    share(score_rows, &call, n_rows, row_unit(&call), fewest, n_threads)
     return call.status
 
 
@@ -90,17 +129,12 @@ cdef Status run_call(Call call, double seconds, int n_threads) noexcept nogil:
     """`seconds` is a rough price on one thread. The results are the same on any number."""
     if n_threads == 1:
         return call.kernels.score(call.plan, call.source, call.rows, &call.target)
-    cdef const Stage* stage = &call.plan.stages[0]
-    cdef Py_ssize_t n_rows = call.rows.count
-    cdef Py_ssize_t size = stage.inputs * stage.columns * call.kernels.real_size
     if call.plan.guess != NULL:
         return by_rows(call, seconds, n_threads, call.plan.n_outputs * VOTING_ROWS_A_CLASS)
-    # Reading a weight costs about as much as packing a value, so the larger part is the one to cut.
-    if call.source.layout != SPARSE and stage.columns > max(n_rows, stage.width) and (
-        size > CACHED_WEIGHTS or n_rows < n_threads * call.kernels.tile_rows
+    if call.source.layout != SPARSE and (
+        price_by_columns(&call, n_threads) < price_by_rows(&call, n_threads)
     ):
-        if call.plan.finish == VALUES and call.plan.n_stages == 1:
+        if is_all_in_first_stage(call.plan):
             return by_columns(call, seconds, n_threads)
-        if n_rows * stage.columns <= MOST_SHARED_SCORES:
-            return by_columns_then_rows(call, seconds, n_threads)
+        return by_columns_then_rows(call, seconds, n_threads)
     return by_rows(call, seconds, n_threads, FEWEST_ROWS)

@@ -173,6 +173,14 @@ cdef void use_values(
     Work* work, Columns columns, Selection rows_left, Py_ssize_t n_rows, const Target* target
 ) noexcept nogil:
     cdef Py_ssize_t row = 0
+    cdef char* out = target.data + rows_left.start * target.row_step
+    if target.row_step == (4 if target.single else 8):  # a lone column needs no rearranging
+        while row + LANES <= n_rows:
+            store_as(
+                out + row * target.row_step,
+                load(vector_in(work.scores.data, work.scores.pitch, row)), target.single,
+            )
+            row += LANES
     while row < n_rows:
         write_values(
             vector_in(work.scores.data, work.scores.pitch, row), columns.first, columns.count,
@@ -221,6 +229,8 @@ cdef Pair use_margins(
         else:
             after = tally_margins(margins, columns.count, pair, plan.n_outputs, tally, False)
         if columns.first + columns.count == plan.stages[0].columns:
+            if coupled:
+                work.finite &= has_finite_peaks(tally, plan.n_outputs)
             conclude(tally, plan, target, part_of(rows_left, row, rows_left.count))
         row += LANES
     return after

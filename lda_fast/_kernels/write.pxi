@@ -61,6 +61,9 @@ cdef inline void write_values_as(
         load_transposed(block, columns + column * TILE_ROWS)
         for lane in range(LANES):
             if lane < n_rows:
+                prefetch(<uintptr_t>out + lane * row_step + column * size + 4 * LINE)
+                if LANES * size > LINE:
+                    prefetch(<uintptr_t>out + lane * row_step + column * size + 5 * LINE)
                 store_as(out + lane * row_step + column * size, block[lane], single)
         column += LANES
 
