@@ -54,9 +54,9 @@ cdef void look_at(
     cdef uintptr_t* out = <uintptr_t*>ahead.last_stretch
     cdef Py_ssize_t index, count = 0, room = MOST_STRETCHES - (out - stretches)
     cdef Py_ssize_t length = n_features * source.feature_step
-    cdef Column column = column_of(source, first)
-    if rows.count <= 0 or room == 0:
+    if rows.count <= 0 or n_features <= 0 or room == 0:
         return
+    cdef Column column = column_of(source, first)
     if source.n_rows * source.n_features * size_of(column.kind) <= CACHED_BYTES:
         return
     if source.layout == BY_COLUMN:

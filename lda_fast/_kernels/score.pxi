@@ -184,24 +184,22 @@ cdef void score_in_tiles(
     cdef double pace, groups = ceil(<double>columns.count / stage.width)
     # With many columns, multiplying lasts long enough to hide all the fetching.
     cdef Py_ssize_t packing_columns = PACKING_COLUMNS if columns.count < 3 * PACKING_COLUMNS else 0
+    # Rows are fetched a block ahead, unless that would not stay in L2; columns a run ahead.
+    cdef bint by_runs = source.layout == BY_COLUMN or (
+        rows.count * stage.inputs * source.feature_step > 2 * L2_BUDGET
+    )
+    cdef Py_ssize_t start, count, span = min(stage.inputs, <Py_ssize_t>RUN) if by_runs else stage.inputs
     while first < stage.inputs:
         depth = min(stage.inputs - first, <Py_ssize_t>RUN)
-        # Rows are fetched a block ahead, and columns a run ahead.
-        if source.layout == BY_COLUMN or first == 0:
-            ahead = no_lookahead()
-            if source.layout != BY_COLUMN:
-                look_at(&ahead, stretches, source, later, 0, stage.inputs)
-            elif first + RUN < stage.inputs:
-                look_at(
-                    &ahead, stretches, source, rows, first + RUN,
-                    min(stage.inputs - first - RUN, <Py_ssize_t>RUN),
-                )
-            else:
-                look_at(&ahead, stretches, source, later, 0, min(stage.inputs, <Py_ssize_t>RUN))
+        if by_runs or first == 0:
+            # As many inputs as are about to be used, from `span` further on and into the next block.
+            ahead, start, count = no_lookahead(), first + span, depth if by_runs else span
+            look_at(&ahead, stretches, source, rows, start, min(count, stage.inputs - start))
+            start, count = max(start - stage.inputs, 0), min(count, start + count - stage.inputs)
+            look_at(&ahead, stretches, source, later, start, count)
             # Lines for each column's use of one feature of one tile.
             pace = count_lines(&ahead) / (
-                n_tiles * (depth if source.layout == BY_COLUMN else stage.inputs)
-                * (columns.count + packing_columns)
+                n_tiles * (depth if by_runs else span) * (columns.count + packing_columns)
             )
             packing_lines = <Py_ssize_t>(pace * packing_columns * LANES / SCORE_VECTORS + 0.5)
             set_pace(&ahead, pace * columns.count / groups)
