@@ -10,7 +10,7 @@ from lda_fast._common import Array, Floats
 from lda_fast._kernels.means import divide_by_counts
 from lda_fast._kernels.moments import Batch, is_moderate
 from lda_fast._kernels.rows import Rows
-from lda_fast._labels import encode, read_weights
+from lda_fast._labels import encode
 from lda_fast._moments import (
     Moments,
     merge,
@@ -22,6 +22,7 @@ from lda_fast._moments import (
 from lda_fast._products import add_products
 from lda_fast._progress import Advance
 from lda_fast._table import Table
+from lda_fast._weights import read_weights
 
 # Given the numbers of classes and features before any sum is taken, so that it can refuse quickly.
 Admit = Callable[[int, int], None] | None

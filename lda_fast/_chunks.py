@@ -14,10 +14,11 @@ from dask.callbacks import Callback
 
 from lda_fast._common import Value
 from lda_fast._inputs import as_table, check_shape, is_dask
-from lda_fast._labels import label_vector, weight_vector
+from lda_fast._labels import label_vector
 from lda_fast._progress import Advance, progress
 from lda_fast._subsets import renumbered
 from lda_fast._table import Table
+from lda_fast._weights import weight_vector
 
 # A merging task holds this many partial results at once.
 _FAN_IN = 4

@@ -15,11 +15,12 @@ import numpy as np
 from dask import delayed
 
 from lda_fast._accumulate import Admit, accumulate
+from lda_fast._accuracy import count_right
 from lda_fast._chunks import Chunk, Chunked, constant, no_rows_of, reduce_chunks
 from lda_fast._common import Array
 from lda_fast._fit import Fit
-from lda_fast._inputs import as_table, check_columns
-from lda_fast._labels import count_right, family_of
+from lda_fast._inputs import as_table, check_table
+from lda_fast._labels import family_of
 from lda_fast._moments import Moments, merge, no_rows
 from lda_fast._stream import Stream
 from lda_fast._subsets import renumbered
@@ -49,7 +50,7 @@ def gather(
     columns = no_rows_of(X)
     d, names = columns.n_features, columns.names
     if stream is not None:
-        check_columns(d, names, stream.n_features, stream.names, owner, "n")
+        check_table(columns, stream.n_features, stream.names, owner, "n")
         names, per_class = stream.names or names, stream.settled.per_class
     # Bare moments, since only the total is held to the range of magnitudes.
     work = partial(accumulate, per_class=per_class, n_threads=1, admit=admit)

@@ -9,7 +9,7 @@ import numpy as np
 from lda_fast._blas import with_blas
 from lda_fast._common import Array, Floats, Indices, Value, lazy
 from lda_fast._errors import not_fitted
-from lda_fast._inputs import check_columns
+from lda_fast._inputs import check_table
 from lda_fast._kernels.plan import Recipe
 from lda_fast._kernels.scorer import Scorer
 from lda_fast._labels import positions, show_labels
@@ -105,9 +105,7 @@ class Fit(ABC):
         return self.scorers[method]
 
     def check_table(self, table: Table) -> None:
-        check_columns(
-            table.n_features, table.names, self.n_features, self.names, self.MODEL, table.n_rows
-        )
+        check_table(table, self.n_features, self.names, self.MODEL)
 
     def apply(self, method: str, table: Table, n_threads: int, advance: Advance = None) -> Array:
         """The result of one of the model's methods over rows."""

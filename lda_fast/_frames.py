@@ -1,144 +1,12 @@
 """Tables over pandas and Polars frames, whose columns are read where they lie."""
 
-import sys
-from functools import cache, lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from lda_fast._common import Array
+from lda_fast._small_frames import is_native, pandas_names, plain_values
 from lda_fast._table import Names, Table, describe_column, matrix_table, refuse_dtype
-
-# Taking one column out of a frame costs about as much as copying this many of its values, so a
-# frame of short columns is copied whole, if it is not too large for that.
-_SHORT_COLUMN = 2048
-_MOST_COPIED = 1 << 22
-# Finding out whether pandas would copy a frame costs about as much as copying this many values.
-_FEW_VALUES = 1 << 18
-# Polars starts a parallel job to copy by column, which takes as long as copying this many values by
-# row, or as taking this many columns out.
-_FEW_POLARS_VALUES = 1 << 14
-_FEW_COLUMNS = 20
-
-# pandas column indexes are immutable, and slow to list: the last one seen, with its names.
-_last_names: tuple[Any, Names] = (None, None)
-
-
-@lru_cache(maxsize=256)
-def _library_of(kind: type) -> str:
-    for library, name in product(("pandas", "polars"), ("DataFrame", "Series")):
-        if issubclass(kind, getattr(sys.modules.get(library), name, ())):
-            return f"{library}.{name}"
-    return ""
-
-
-def library_of(value: object) -> str:
-    """For a frame or a series, a name such as "pandas.DataFrame"; otherwise empty."""
-    return _library_of(type(value))
-
-
-def _is_short(n_rows: int, n_features: int) -> bool:
-    return n_rows <= _SHORT_COLUMN and n_rows * n_features <= _MOST_COPIED
-
-
-def _short_pandas(frame: Any, n_features: int) -> Array | None:
-    n_rows = len(frame.index)
-    if n_rows * n_features > _FEW_VALUES and not _is_short(n_rows, n_features):
-        return None
-    # The public `values` takes longer than predicting a row. Without this, the full path reads it.
-    values = getattr(frame, "_values", None)
-    return values if type(values) is np.ndarray else None
-
-
-@cache
-def _is_native(polars_type: type) -> bool:
-    """Whether NumPy has this Polars type. Polars would turn dates into numbers without a word."""
-    name = polars_type.__name__
-    return name.startswith(("Float", "Int", "UInt")) and "128" not in name
-
-
-def _short_polars(frame: Any) -> Array | None:
-    n_rows, n_features = frame.shape
-    if not (n_features and _is_short(n_rows, n_features)):
-        return None
-    kinds = set(map(type, frame.dtypes))
-    if not all(map(_is_native, kinds)):
-        return None
-    # Mixed types are promoted in the order of the columns, which float64 alone makes harmless.
-    if len(kinds) > 1 and not any(kind.__name__ == "Float64" for kind in kinds):
-        return None
-    if (n_rows + 64) * n_features <= _FEW_POLARS_VALUES:
-        return np.asarray(frame.to_numpy(order="c"))
-    if n_features > _FEW_COLUMNS:
-        return np.asarray(frame.to_numpy())
-    return np.array([column.to_numpy() for column in frame.get_columns()]).T
-
-
-def text_names(X: Any) -> Names:
-    """A frame's column names, if they are all distinct strings."""
-    library = library_of(X)
-    if library != "pandas.DataFrame":
-        return tuple(X.columns) if library == "polars.DataFrame" else None
-    columns = X.columns
-    return (
-        _pandas_names(columns) if columns.inferred_type == "string" and columns.is_unique else None
-    )
-
-
-def plain_values(X: Any) -> Array | None:
-    """A small frame's values. The dtype may be anything."""
-    library = _library_of(type(X))
-    if library == "pandas.DataFrame":
-        return _short_pandas(X, len(X.columns))
-    return _short_polars(X) if library == "polars.DataFrame" else None
-
-
-def plain_matrix(X: Any, names: Names) -> Array | None:
-    """The same, if its columns have these names."""
-    library = _library_of(type(X))
-    if library == "pandas.DataFrame":
-        columns, (seen, given) = X.columns, _last_names
-        if (columns is seen and given is names) or _has_names(columns, names):
-            return _short_pandas(X, len(names or columns))
-    elif library == "polars.DataFrame" and tuple(X.columns) == names:
-        return _short_polars(X)
-    return None
-
-
-def plain_vector(y: Any) -> Array | None:
-    """A series's values, if they are NumPy's own or a few strings."""
-    library = _library_of(type(y))
-    if library == "pandas.Series":
-        if type(values := y.values) is np.ndarray and values.dtype.kind != "M":  # it drops zones
-            return values
-        short_text = len(y) <= _SHORT_COLUMN and y.dtype.type is str
-        return y.to_numpy() if isinstance(y.dtype, np.dtype) or short_text else None
-    if library == "polars.Series":
-        kind = type(y.dtype)
-        short_text = kind.__name__ == "String" and len(y) <= _SHORT_COLUMN
-        return y.to_numpy() if short_text or _is_native(kind) else None
-    return None
-
-
-def _pandas_names(columns: Any) -> Names:
-    global _last_names
-    seen, names = _last_names
-    if not columns.is_(seen):  # slices of one frame have views of one index
-        listed = columns.tolist()
-        # The labels that pandas gives by default are positions, not names.
-        names = None if listed == list(range(len(listed))) else tuple(map(str, listed))
-        _last_names = (columns, names)
-    return names
-
-
-def _has_names(columns: Any, names: Names) -> bool:
-    global _last_names
-    given = _pandas_names(columns)
-    if given is not names and given != names:
-        return False
-    _last_names = (columns, names)  # so that next time their identity will do
-    return True
 
 
 def _numpy_type(dtype: Any) -> Any:
@@ -163,8 +31,13 @@ def _is_one_block(frame: Any) -> bool:
 
 
 def pandas_table(frame: Any) -> Table:
-    names = _pandas_names(frame.columns)
-    matrix = _short_pandas(frame, frame.shape[1])
+    table = _pandas_table(frame, pandas_names(frame.columns))
+    table.numbered = table.names is None
+    return table
+
+
+def _pandas_table(frame: Any, names: Names) -> Table:
+    matrix = plain_values(frame)
     if matrix is None and _is_one_block(frame):
         matrix = frame.values
     if matrix is not None and matrix.dtype.kind in "biuf":
@@ -193,7 +66,7 @@ def _polars_column(column: Any) -> Array:
 
 def polars_table(frame: Any) -> Table:
     names = tuple(frame.columns)
-    if (matrix := _short_polars(frame)) is not None:
+    if (matrix := plain_values(frame)) is not None:
         return matrix_table(matrix, names)
     columns = frame.get_columns()
     samples = {type(dtype): position for position, dtype in enumerate(frame.dtypes)}
@@ -201,7 +74,7 @@ def polars_table(frame: Any) -> Table:
         if not (columns[position].dtype.is_numeric() or kind.__name__ == "Boolean"):
             where = f"X's {describe_column(position, names)}"
             raise refuse_dtype(columns[position].dtype, where)
-    if all(map(_is_native, samples)) and all(column.n_chunks() == 1 for column in columns):
+    if all(map(is_native, samples)) and all(column.n_chunks() == 1 for column in columns):
         arrays = tuple(column.to_numpy() for column in columns)
         return Table(
             frame.shape,

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lda_fast._frames import library_of, pandas_table, polars_table
+from lda_fast._frames import pandas_table, polars_table
+from lda_fast._small_frames import library_of
 from lda_fast._table import Names, Table, matrix_table, refuse_dtype, refuse_masked
 
 
@@ -73,14 +74,27 @@ def as_table(X: Any) -> Table:
     return matrix_table(X if sliced and not isinstance(X, np.ndarray) else np.asarray(X))
 
 
+def _as_places(names: Names) -> Names:
+    """Positions as labels can still show that columns have moved: 0, 1, 2, ... if these are so."""
+    if names is None or not names[0].isdigit():
+        return None
+    places = tuple(map(str, range(len(names))))
+    return places if set(names) == set(places) else None
+
+
+def check_table(
+    table: Table, expected: int, expected_names: Names, owner: str, n_rows: object = None
+) -> None:
+    numbered = table.numbered and table.n_features == expected
+    names = _as_places(expected_names) if numbered else table.names
+    check_columns(table.n_features, names, expected, expected_names, owner, n_rows or table.n_rows)
+
+
 def check_columns(
     given: int, given_names: Names, expected: int, expected_names: Names, owner: str, n_rows: object
 ) -> None:
     """Refuse columns that differ from earlier ones. Those without names go by position."""
-    if given_names is not None and expected_names is None and given_names[0].isdigit():
-        # Positions as labels can still show that the columns have moved.
-        places = tuple(map(str, range(given)))
-        expected_names = places if set(given_names) == set(places) else None
+    expected_names = expected_names or _as_places(given_names)
     if given_names is not None and expected_names is not None and given_names != expected_names:
         unseen = sorted(set(given_names) - set(expected_names))
         missing = sorted(set(expected_names) - set(given_names))

@@ -1,4 +1,4 @@
-"""Labels and sample weights: checking them, and numbering the classes."""
+"""Labels: checking them, and numbering the classes."""
 
 import sys
 import warnings
@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lda_fast._common import Array, Floats, Indices
-from lda_fast._frames import plain_vector
-from lda_fast._kernels.compare import count_same
+from lda_fast._common import Array, Indices
 from lda_fast._kernels.labels import Numbered, number_objects, renumber
+from lda_fast._small_frames import plain_vector
 
 Codes = NDArray[np.intc]
 
@@ -33,9 +32,6 @@ _TYPE_FAMILIES: dict[str, Any] = {
     "bytes": bytes,
 }
 _NUMBERS = {"integer", "float"}
-# Pairs of dtype kinds in which any true label can be compared with a predicted one.
-_SOUND_KINDS = {"ii", "iu", "ui", "uu", "bb", "UU", "SS"}
-_HEAVIEST = 1e145
 
 
 def _family(label: object) -> str:
@@ -221,64 +217,6 @@ def positions(labels: Array, classes: Array) -> Indices:
     if labels.dtype.kind in "Mm" and labels.dtype.kind == classes.dtype.kind:
         labels = labels.astype(classes.dtype)
     return np.array([index.get(label, -1) for label in labels.tolist()], np.intp)
-
-
-def weight_vector(sample_weight: Any, n_rows: int) -> Any:
-    """The weights as something that can be sliced by position, or None."""
-    if sample_weight is None:
-        return None
-    weights = sample_weight
-    if hasattr(weights, "iloc") or not hasattr(weights, "shape"):
-        weights = np.asarray(weights)
-    if tuple(weights.shape) != (n_rows,):
-        raise ValueError(
-            f"sample_weight has shape {tuple(weights.shape)}, but should have shape ({n_rows},): "
-            "one weight for each row of X."
-        )
-    return weights
-
-
-def read_weights(weights: Any, rows: range) -> Floats | None:
-    if weights is None:
-        return None
-    expected = f"Give shape ({weights.shape[0]},) of finite numbers that are not negative."
-    part = weights[rows.start : rows.stop]
-    part = np.asarray(part if type(part) is np.ndarray else np.ma.filled(part, -1))
-    try:
-        if part.dtype.kind not in "biufO":
-            raise TypeError(f"it has dtype {part.dtype}")
-        values = np.ascontiguousarray(part, np.float64)
-        values = values if values.flags.aligned else values.copy()
-    except (TypeError, ValueError) as error:
-        raise ValueError(f"sample_weight is not numeric: {error}. {expected}") from None
-    if len(values) and not (values[values.argmin()] >= 0 and values[values.argmax()] < _HEAVIEST):
-        row = rows.start + int((~((values >= 0) & (values < _HEAVIEST))).argmax())
-        if _HEAVIEST <= values[row - rows.start] < np.inf:
-            expected = "Sums of such weights overflow: rescale them."
-        raise ValueError(f"sample_weight is {weights[row]} in row {row}. {expected}")
-    return values
-
-
-def count_right(predicted: Array, y: Any, sample_weight: Any) -> tuple[float, float]:
-    """The weight of the rows that are predicted rightly, and of all rows."""
-    n_rows = len(predicted)
-    if sample_weight is None:
-        count = count_same(predicted, y if type(y) is np.ndarray else plain_vector(y))
-        if count is not None:
-            return count, n_rows
-    y = label_vector(y, n_rows)
-    if type(y) is np.ndarray and predicted.dtype.kind + y.dtype.kind in _SOUND_KINDS:
-        right = predicted == y
-    else:
-        classes, codes = encode(y[:n_rows])
-        if n_rows:
-            check_same_family(predicted[:1], classes, numbers_alike=True)
-        right = classes[codes] == predicted
-    if sample_weight is None:
-        return float(np.count_nonzero(right)), float(n_rows)
-    weights = read_weights(weight_vector(sample_weight, n_rows), range(n_rows))
-    assert weights is not None
-    return float(weights[right].sum()), float(weights.sum())
 
 
 def distinct_classes(classes: Any, fewest: int) -> tuple[Array, Indices]:

@@ -5,24 +5,19 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from lda_fast._accuracy import count_right
 from lda_fast._common import Array, Floats, read_only
 from lda_fast._errors import NotFittedError, not_fitted
 from lda_fast._files import FilePath
 from lda_fast._fit import Fit
-from lda_fast._frames import plain_matrix, plain_values
 from lda_fast._inputs import as_table, is_dask
-from lda_fast._labels import (
-    count_right,
-    encode,
-    label_vector,
-    positions,
-    show_labels,
-)
+from lda_fast._labels import encode, label_vector, positions, show_labels
 from lda_fast._protocol import Estimator
 from lda_fast._read_ahead import following
 from lda_fast._save import save_model
 from lda_fast._scatter import Scatter, computed, extend
 from lda_fast._settings import Settings
+from lda_fast._small_frames import plain_matrix, plain_values
 from lda_fast._stream import Stream
 from lda_fast._threads import count_threads, replace
 

@@ -25,13 +25,10 @@ def stays_factored(n_rows: int, n_features: int, n_matrices: int) -> bool:
 
 
 def require_matrices(n_matrices: int, n_features: int, copies: int) -> None:
+    matrices = f"{n_matrices:,} scatter matrices" if n_matrices > 1 else "a scatter matrix"
     require_memory(
         copies * n_matrices * n_features**2,
-        lambda: (
-            f"Working with {n_matrices:,} scatter matrices of {n_features:,} x {n_features:,} features"
-            if n_matrices > 1
-            else f"Working with a scatter matrix of {n_features:,} x {n_features:,} features"
-        ),
+        lambda: f"Working with {matrices} of {n_features:,} x {n_features:,} features",
         "Use fewer features" + (", or LDA, which pools the classes." if n_matrices > 1 else "."),
     )
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from lda_fast._common import Array, Floats, Indices, lazy
 from lda_fast._fit import Fit
-from lda_fast._kernels.plan import Recipe
+from lda_fast._kernels.plan import Recipe, pair_position
 from lda_fast._kernels.scorer import Scorer
 from lda_fast._scoring import Complete, fill_in, flatten, label_table, make_scorer
 from lda_fast._solve_pairs import PairSolution, all_pairs, require_pairs, solve_pairs
@@ -72,7 +72,7 @@ class PairwiseFit(Fit):
 
     def margin(self, first: int, second: int) -> tuple[Floats, float]:
         low, high = sorted((first, second))
-        pair = low * (2 * len(self.classes) - low - 1) // 2 + high - low - 1
+        pair = pair_position(low, high, len(self.classes))
         row = int(self.played.searchsorted(pair))
         sign = 1 if first < second else -1
         if pair not in self.played[row : row + 1]:

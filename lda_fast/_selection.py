@@ -15,7 +15,7 @@ from lda_fast._fit import Fit
 from lda_fast._fold_sums import LabelledRows
 from lda_fast._folds import Fold, make_folds
 from lda_fast._inputs import as_table, is_dask
-from lda_fast._labels import Codes, encode, label_vector, read_weights, weight_vector
+from lda_fast._labels import Codes, encode, label_vector
 from lda_fast._machine import require_memory
 from lda_fast._model import Model
 from lda_fast._pooled_fit import PooledFit
@@ -25,6 +25,7 @@ from lda_fast._stream import Stream
 from lda_fast._subsets import renumbered, subsets
 from lda_fast._table import Table
 from lda_fast._threads import count_threads, run_tasks
+from lda_fast._weights import read_weights, weight_vector
 from lda_fast._whiten import Spectrum
 
 # Folds are solved in rounds, which hold about this many values (128 MB) or one fold a thread.

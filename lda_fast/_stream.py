@@ -7,17 +7,9 @@ import numpy as np
 
 from lda_fast._accumulate import Admit, accumulate
 from lda_fast._common import Array, lazy
-from lda_fast._frames import plain_matrix, plain_vector
-from lda_fast._inputs import check_columns
+from lda_fast._inputs import check_columns, check_table
 from lda_fast._kernels.rows import is_readable
-from lda_fast._labels import (
-    encode,
-    join_classes,
-    label_vector,
-    membership,
-    read_weights,
-    weight_vector,
-)
+from lda_fast._labels import encode, join_classes, label_vector, membership
 from lda_fast._moments import (
     Moments,
     merge,
@@ -27,8 +19,10 @@ from lda_fast._moments import (
     stays_factored,
 )
 from lda_fast._progress import Advance
+from lda_fast._small_frames import plain_matrix, plain_vector
 from lda_fast._table import Names, Table, matrix_table
 from lda_fast._waiting import Waiting, add_batch, is_full, is_small, stacked
+from lda_fast._weights import read_weights, weight_vector
 
 
 class Stream:
@@ -115,7 +109,7 @@ class Stream:
     ) -> "Stream":
         """This stream with one more batch."""
         n_rows, d = table.n_rows, self.n_features
-        check_columns(table.n_features, table.names, d, self.names, owner, n_rows)
+        check_table(table, d, self.names, owner)
         if self.names is None and table.names is not None:
             named = Stream(self.moments, self.classes, table.names, n_threads)
             return named.extended(table, y, weights, owner, n_threads, advance)

@@ -40,6 +40,7 @@ class Table:
         self.read, self.copied_width, self.names, self.sparse = read, copied_width, names, sparse
         self.dtype = np.result_type(*dtypes)
         self.single = self.dtype.type is np.float32  # whether results are float32
+        self.numbered = False  # whether the columns have no names, but are labelled 0, 1, 2, ...
 
     def blocks(self, copied_width: float = 0) -> list[range]:
         """Ranges of rows to read at once, if the caller copies this many values a row too."""

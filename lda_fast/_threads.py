@@ -28,7 +28,7 @@ def count_threads(n_threads: object) -> int:
         raise ValueError(
             f"n_threads is {n_threads!r}. Give a positive integer, or None for every CPU available."
         )
-    return int(n_threads)
+    return min(int(n_threads), crew.THREAD_LIMIT)
 
 
 def after_fork(renew: Callable[[], None]) -> None:

@@ -137,3 +137,23 @@ def test_a_file_that_is_read_ahead_gives_the_fit_in_memory(model_class, tmp_path
     with pytest.raises(ValueError, match="row 5"):
         model_class().fit(mapped, labels)
     assert threading.active_count() == threads
+
+
+def test_default_labels_are_refused_by_a_model_fitted_on_moved_ones(model_class):
+    frame = pd.DataFrame(X)
+    moved = frame[frame.columns[::-1]]
+    model = model_class().fit(moved, y)
+    expected = model.predict(moved)
+    for use in (model.predict, lambda rows: model.partial_fit(rows, y)):
+        with pytest.raises(ValueError, match="same order"):
+            use(frame)
+    np.testing.assert_array_equal(model.predict(X[:, ::-1]), expected)
+
+
+@pytest.mark.parametrize("offset", [0, 50, 1e6])
+@pytest.mark.parametrize("unit", [1e-40, 1, 1e20])
+def test_reconstructing_from_narrow_integers_keeps_the_spread(offset, unit):
+    model = LDA().fit((X + offset) * unit, y)
+    Z = np.rint(model.transform((X + offset) * unit)).astype(np.int16)
+    error = model.reconstruct(Z) - model.reconstruct(Z.astype(float))
+    assert np.abs(error).max() < 1e-4 * unit

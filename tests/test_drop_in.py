@@ -403,3 +403,31 @@ def test_log_probabilities_are_not_cut_off(solver):
 def test_masked_entries_are_refused():
     with pytest.raises(ValueError, match="masked entry in row 0, column 0"):
         Ours().fit(np.ma.masked_equal(X, 5.1), y)
+
+
+@pytest.mark.parametrize("solver", ["svd", "eigen"])
+def test_a_float32_projection_is_that_of_its_attributes(solver):
+    rows = (np.c_[X, np.full(len(X), 7)][:, : 4 + (solver == "svd")] + 1e3).astype(np.float32)
+    model = Ours(solver).fit(rows, y)
+    for _ in range(2):
+        axes, centre = model.scalings_[:, :2].astype(float), getattr(model, "xbar_", 0.0)
+        expected = (rows.astype(float) - centre) @ axes
+        assert_allclose(model.transform(rows), expected, rtol=1e-6, atol=1e-4)
+        model.scalings_[-1] += 3
+
+
+def test_an_edit_anywhere_in_large_weights_or_in_the_names_is_seen():
+    generator = np.random.default_rng(0)
+    model, rows = Ours(), generator.normal(size=(200, 700))
+    model.coef_, model.intercept_ = generator.normal(size=(300, 700)), np.zeros(300)
+    model.classes_ = np.arange(300)
+    for place in (0, 100_000, model.coef_.size - 1):
+        for _ in range(5):
+            model.decision_function(rows)
+        model.coef_.flat[place] += 1
+        assert_allclose(model.decision_function(rows), rows @ model.coef_.T, atol=1e-9)
+    model = Ours().fit(FRAME, y)
+    model.predict(FRAME)
+    model.feature_names_in_[0] = "other"
+    with pytest.raises(ValueError, match="feature names"):
+        model.predict(FRAME)

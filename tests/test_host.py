@@ -490,3 +490,40 @@ def test_many_calls_leak_neither_memory_nor_threads(run_script, n_calls):
     assert resident_bytes < 10e6 or "asan" in os.environ.get("LD_PRELOAD", "")
     assert objects < 400
     assert (references, threads) == (0, 0)
+
+
+def test_lone_rows_and_small_batches_start_no_thread(run_script):
+    printed = run_script("""
+        import threading
+
+        rows = np.random.default_rng(0).random((600, 256))
+        models = [
+            kind(n_threads=1).fit(rows, np.arange(600) % 10).set_params(n_threads=4)
+            for kind in (LDA, PairwiseLDA)
+        ]
+        huge = LDA.from_weights(np.resize(rows, (9000, 256)), np.zeros(9000), np.arange(9000))
+        huge.set_params(n_threads=4)
+        for _ in range(300):
+            huge.predict(rows[:1])
+            for model in models:
+                for n_rows in (1, 8, 32):
+                    model.predict(rows[:n_rows])
+                    model.predict_proba(rows[:n_rows])
+                    model.decision_function(rows[:n_rows])
+        print(threading.active_count())
+        huge.predict(rows)
+        print(threading.active_count())
+    """)
+    assert printed == ["1", "4"]
+
+
+def test_threads_that_are_not_real_are_done_without(run_script):
+    printed = run_script("""
+        import threading
+
+        serial = [LDA(n_threads=1), PairwiseLDA(n_threads=1)]
+        expected = [float(model.fit(X, y).predict_proba(X)[:, 0].sum()) for model in serial]
+        threading.Thread.start = threading.Thread.run  # on the caller's own, as under gevent
+        print(work() == expected)
+    """)
+    assert printed == ["True"]

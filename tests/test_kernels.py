@@ -24,6 +24,7 @@ from agreement import (
 )
 from datasets import clouds
 from scipy import sparse
+from scipy.special import log_softmax, logsumexp
 
 import lda_fast
 from lda_fast import LDA, PairwiseLDA, Scatter, _kernels
@@ -266,3 +267,92 @@ def test_the_environment_lowers_the_instruction_set():
         text=True,
     )
     assert printed.strip() == "baseline"
+
+
+# Models of up to six columns and enough features are scored in place.
+
+
+def in_poisoned_gaps(X, order):
+    """Return a view of X between NaNs, which whole vectors will read and must not use."""
+    room = np.full(
+        (len(X) + 20, X.shape[1] + 20), np.nan if X.dtype.kind == "f" else 99, order=order
+    )
+    room = room.astype(X.dtype)
+    room[: len(X), : X.shape[1]] = X
+    return room[: len(X), : X.shape[1]]
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "int16", "int64"])
+@pytest.mark.parametrize("n_classes", range(2, 9))
+def test_few_classes_and_many_features_in_every_layout(instruction_set, n_classes, dtype):
+    for n_features in (128, 129, 143, 263):
+        X, y, oracle = solved(LDA, 300, n_features, n_classes, dtype)
+        model = LDA().fit(X, y)
+        assert_predicts_like(model, oracle, X[:70], tolerance_for(dtype))
+        whole = answers(model, X[:70])
+        for n_rows in (1, 2, 3, 17, 70):
+            rows = X[:n_rows]
+            expected = {name: result[:n_rows] for name, result in whole.items()}
+            for arranged in (
+                np.asfortranarray(rows),
+                np.asfortranarray(rows[:, ::-1])[:, ::-1],
+                rows.repeat(2, axis=1)[:, ::2],
+                in_poisoned_gaps(rows, "C"),
+                in_poisoned_gaps(rows, "F"),
+            ):
+                assert_identical(answers(model, arranged), expected)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+def test_few_classes_from_the_columns_of_a_long_frame(instruction_set, mixed):
+    polars = pytest.importorskip("polars")
+    X, y = clouds(4099, 67, 3)
+    X = as_dtype(X, "int16")
+    frame = polars.DataFrame({f"x{at}": column.copy() for at, column in enumerate(X.T)})
+    model = LDA().fit(frame, y)
+    if mixed:
+        X[:, 5] %= 100
+        frame = frame.with_columns(x5=polars.Series(X[:, 5].astype("int8")))
+    assert_identical(answers(model, frame), answers(model, X))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_bad_value_in_any_column_of_a_thin_model_is_found(instruction_set, order):
+    X, y = clouds(300, 75, 2)
+    model = LDA().fit(X, y)
+    for column in range(75):
+        rows = np.array(X[:21], order=order)
+        rows[20, column] = np.inf
+        with pytest.raises(ValueError, match=f"row 20, column {column}"):
+            model.predict(rows)
+
+
+@pytest.mark.parametrize("length", [1, 2, 3, 4, 5, 8, 9, 16, 17])
+def test_text_labels_of_any_length_are_written_whole(instruction_set, length):
+    X, y = clouds(100, 3, 3)
+    names = np.array([letter * (length - 1) + last for letter, last in ("ax", "by", "cz")])
+    model = LDA().fit(X, names[y])
+    expected = names[LDA().fit(X, y).predict(X)]
+    assert np.array_equal(model.predict(X), expected)
+    for truth in (names[y], names[y].astype(object), names[y].astype("U20")):
+        assert model.score(X, truth) == np.mean(expected == names[y])
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+@pytest.mark.parametrize("distance", [1, 30, 1e3, 1e7, 1e17, 1e30])
+def test_coupling_margins_of_any_size(instruction_set, dtype, distance):
+    X, y = clouds(200, 4, 5)
+    model, rows = PairwiseLDA().fit(X, y), (distance * X[:40]).astype(dtype)
+    # From the model's own margins, so that only the coupling is under test.
+    margins = np.zeros((40, 5, 5))
+    margins[:, model.pairs_[:, 0], model.pairs_[:, 1]] = model.margins(rows)
+    expected = log_softmax(-logsumexp(margins.swapaxes(1, 2) - margins, axis=2), axis=1)
+    rounding = 20 * np.finfo(dtype).eps * (1 + np.abs(margins).max(axis=(1, 2)))
+    assert (np.abs(model.predict_log_proba(rows) - expected).max(axis=1) <= rounding).all()
+
+
+def test_a_margin_at_the_end_of_the_range_is_refused(instruction_set):
+    X, y = np.array([[-1.0], [0], [1], [2], [3], [4]]), [0, 0, 0, 1, 1, 1]
+    model = PairwiseLDA().fit(X, y)
+    with pytest.raises(ValueError, match="too large"):
+        model.predict_proba([[1.7e308 / abs(model.coef_[0, 0])]])

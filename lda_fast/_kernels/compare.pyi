@@ -3,9 +3,9 @@ from lda_fast._common import Array
 class Mark:
     """What one or two arrays held. Comparing with that is the only way to see an edit in place."""
 
-    def __init__(self, *arrays: Array) -> None: ...
+    def __init__(self, first: Array, second: Array | None = None) -> None: ...
     def matches(self, first: object, second: object = None) -> bool:
         """Whether these are plain arrays of the same shapes, dtypes and bytes."""
 
 def count_same(first: Array, given: object) -> int | None:
-    """The number of equal labels in two plain vectors of integers or of text; None for any others."""
+    """The number of equal labels in plain vectors of integers or text; None for any others."""

@@ -39,18 +39,17 @@ cdef bint holds(cnp.ndarray copy, object given) except -1:
 
 
 cdef class Mark:
-    cdef tuple copies
+    cdef cnp.ndarray first, second
 
-    def __cinit__(self, *arrays):
-        self.copies = tuple(cnp.PyArray_NewCopy(<cnp.ndarray?>each, cnp.NPY_ANYORDER) for each in arrays)
+    def __cinit__(self, cnp.ndarray first not None, cnp.ndarray second=None):
+        self.first = cnp.PyArray_NewCopy(first, cnp.NPY_ANYORDER)
+        self.second = None if second is None else cnp.PyArray_NewCopy(second, cnp.NPY_ANYORDER)
 
     def __reduce__(self):
-        return Mark, self.copies
+        return Mark, (self.first, self.second)
 
     def matches(self, first, second=None):
-        return holds(self.copies[0], first) and (second is None) == (len(self.copies) == 1) and (
-            second is None or holds(self.copies[1], second)
-        )
+        return holds(self.first, first) and (self.second is None or holds(self.second, second))
 
 
 cdef inline Py_ssize_t count_sized(

@@ -1,5 +1,7 @@
 from collections.abc import Callable
 
+THREAD_LIMIT: int
+
 def count_helpers(seconds: float, most_threads: int) -> int:
     """How many a job deserves, given a rough price of it on one core. Starts them if need be."""
 

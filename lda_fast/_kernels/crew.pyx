@@ -5,8 +5,8 @@ of microseconds, so a helper stays awake for a moment in case more work follows.
 """
 
 from cpython.pythread cimport (
-    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_release_lock,
-    PyThread_type_lock,
+    WAIT_LOCK, PyThread_acquire_lock, PyThread_allocate_lock, PyThread_get_thread_ident,
+    PyThread_release_lock, PyThread_type_lock,
 )
 from cpython.time cimport monotonic
 from libc.stdint cimport intptr_t
@@ -53,6 +53,8 @@ cdef enum:
     NO_JOB = 0
     TAKEN = 1                   # added to a job's address
 
+THREAD_LIMIT = MOST_THREADS
+
 cdef struct Seat:
     atomic_intptr_t job
     atomic_intptr_t asleep
@@ -80,7 +82,7 @@ cdef Seat seats[MOST_THREADS]   # seat 0 stands for the caller
 cdef atomic_intptr_t n_errands
 # These are guarded by the GIL.
 cdef list errands = []
-cdef int n_started = 0, n_seated = 0
+cdef int n_started = 0, n_seated = 0, most_helpers = MOST_THREADS - 1
 cdef double burst_start = 0, burst_end = 0
 
 
@@ -185,8 +187,11 @@ cdef void work_until_errand(int index) noexcept nogil:
         bedtime = monotonic() + LINGER_SECONDS
 
 
-def serve():
-    global n_seated
+def serve(starter):
+    global n_seated, most_helpers
+    if PyThread_get_thread_ident() == starter:  # gevent's threads are not real, and must not block
+        most_helpers = n_seated
+        return
     cdef PyThread_type_lock bell = PyThread_allocate_lock()
     if bell == NULL or n_seated + 1 == MOST_THREADS:
         return
@@ -203,13 +208,15 @@ def serve():
 cdef int hire(Py_ssize_t count) except -1:
     """Returns how many of that many helpers there are. Unlike an executor's, they start at exit."""
     global n_started
-    while n_started < count:
+    while n_started < min(count, most_helpers):
         try:
-            threading.Thread(target=serve, name="lda_fast", daemon=True).start()
+            threading.Thread(
+                target=serve, args=[PyThread_get_thread_ident()], name="lda_fast", daemon=True
+            ).start()
         except RuntimeError:  # no new threads here: the caller does their share
             return n_started
         n_started += 1
-    return <int>count
+    return <int>min(count, most_helpers)
 
 
 cdef int count_uncrowded(double seconds, double wanted, Py_ssize_t most, double now) noexcept:
@@ -244,8 +251,8 @@ cdef int count_awake(double seconds) noexcept:
     return count_uncrowded(seconds, seconds / AWAKE_SHARE_SECONDS, count, monotonic())
 
 
-def count_helpers(double seconds, most_threads):
-    return muster(seconds, min(most_threads, MOST_THREADS), False) - 1
+def count_helpers(double seconds, Py_ssize_t most_threads):
+    return muster(seconds, most_threads, False) - 1
 
 
 def invite(errand, Py_ssize_t count):

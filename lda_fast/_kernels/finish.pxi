@@ -112,7 +112,7 @@ cdef struct Pair:
 
 
 cdef inline void add_power(vec factor, vec exponent, vec* peak, vec* total) noexcept nogil:
-    """Add factor x 2^exponent to a sum that is held as total x 2^peak, so that it cannot overflow."""
+    """Add factor x 2^exponent to a sum held as total x 2^peak, so that it cannot overflow."""
     cdef vec gap = exponent - peak[0], zero = splat(0)
     cdef vec ratio = two_to_the(larger(zero - larger(gap, zero - gap), splat(-NEGLIGIBLE_BITS)))
     total[0] = multiply_add(

@@ -12,9 +12,6 @@ cnp.import_array()
 
 cdef uint64_t GOLDEN = 0x9E3779B97F4A7C15  # multiplying by it spreads neighbouring keys evenly
 
-cdef enum:
-    SPARSENESS = 3  # at most one slot in 2 ** 3 is taken, so that few searches need a second try
-
 cdef struct Slot:
     uint64_t key
     Py_ssize_t number   # the item's code plus one, or 0 while the slot is free
@@ -44,6 +41,11 @@ cdef inline uint64_t key_of(const char* item, Py_ssize_t size) noexcept nogil:
     return key
 
 
+cdef inline Py_ssize_t room_in(const Numbering* table) noexcept nogil:
+    """One slot in eight, so that few searches need a second try."""
+    return <Py_ssize_t>1 << (table.bits - 3)
+
+
 cdef inline bint are_same(const char* first, const char* second, Py_ssize_t size) noexcept nogil:
     """For items of more than eight bytes. Inline, unlike memcmp."""
     cdef uint64_t left = 0, right = 0, difference = 0
@@ -63,7 +65,8 @@ cdef inline Slot* slot_for(
     cdef Py_ssize_t place = (key * GOLDEN) >> (64 - table.bits)
     cdef Slot* slot = table.slots + place
     while slot.number != 0 and not (slot.key == key and (
-        size <= 8 or are_same(item, table.items + table.first_rows[slot.number - 1] * table.step, size)
+        size <= 8
+        or are_same(item, table.items + table.first_rows[slot.number - 1] * table.step, size)
     )):
         place = (place + 1) & ((<Py_ssize_t>1 << table.bits) - 1)
         slot = table.slots + place
@@ -80,7 +83,7 @@ cdef inline bint number_sized(Numbering* job, Py_ssize_t size) noexcept nogil:
         key = key_of(item, size)
         slot = slot_for(&local, item, key, size)
         if slot.number == 0:
-            if local.n_distinct == <Py_ssize_t>1 << (local.bits - SPARSENESS):
+            if local.n_distinct == room_in(&local):
                 return False
             local.first_rows[local.n_distinct] = row
             local.n_distinct += 1
@@ -130,7 +133,7 @@ cdef class Numbered:
         while self.slots is None or not number(&self.table, cnp.PyArray_ITEMSIZE(items)):
             self.table.bits += 2
             self.slots = zeros_of(sizeof(Slot) << self.table.bits, cnp.NPY_UINT8)
-            self.first_rows = zeros_of(<Py_ssize_t>1 << (self.table.bits - SPARSENESS), cnp.NPY_INTP)
+            self.first_rows = zeros_of(room_in(&self.table), cnp.NPY_INTP)
             self.table.slots = <Slot*>self.slots.data
             self.table.first_rows = <Py_ssize_t*>self.first_rows.data
         self.first_rows = self.first_rows[:self.table.n_distinct]

@@ -37,10 +37,12 @@ cdef void add_gaps(
 ) noexcept:
     """Gaps from one class's shift, so that a constant feature gives exact zeros."""
     cdef Py_ssize_t code, feature, at
+    cdef double gap
     for code in range(k):
         for feature in range(d if shares[code] > 0 else 0):
             at = code * d + feature
-            out[feature] += shares[code] * factor * ((shifts[at] - anchor[feature]) + remainders[at])
+            gap = (shifts[at] - anchor[feature]) + remainders[at]
+            out[feature] += shares[code] * factor * gap
 
 
 def average(shares, shift, remainder):
@@ -87,7 +89,7 @@ cdef class Spread:
 
     def __cinit__(self, counts, shift, remainder, cnp.ndarray squares not None):
         cdef Py_ssize_t code, feature, at, k = len(counts), d = shift.shape[1]
-        if squares.ndim != 2 or squares.shape[1] != d or cnp.PyArray_TYPE(squares) != cnp.NPY_FLOAT64:
+        if (<object>squares).shape[1:] != (d,) or cnp.PyArray_TYPE(squares) != cnp.NPY_FLOAT64:
             raise ValueError("the sums of squares do not fit the means")
         cdef const double* count = doubles_of(counts, k)
         cdef const double* shifts = doubles_of(shift, k * d)

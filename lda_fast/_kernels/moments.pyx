@@ -128,12 +128,13 @@ cdef class Square:
         if self.memory == NULL or self.group >= len(gram) or self.group + job.n_classes > len(sums):
             raise ValueError("a scatter task lies outside the sums that it is for")
         cdef double* out = doubles_of(gram, len(gram) * d * d) + (self.group * d + job.left) * d
+        out += job.right
         cdef double* totals = doubles_of(sums, len(sums) * d) + self.group * d + job.left
         cdef bint diagonal = job.left == job.right
         with nogil:
             for row in range(job.left_count):
                 for column in range(row if diagonal else 0, job.right_count):
-                    out[row * d + job.right + column] += sign * job.gram[row * job.gram_pitch + column]
+                    out[row * d + column] += sign * job.gram[row * job.gram_pitch + column]
             for row in range(job.n_classes if diagonal else 0):
                 for column in range(job.left_count):
                     totals[row * d + column] += job.sums[row * job.left_count + column]

@@ -31,3 +31,6 @@ class Recipe:
         labels: Array | None = None,
         guess: Recipe | None = None,
     ) -> None: ...
+
+def pair_position(first: int, second: int, k: int) -> int:
+    """Where this pair stands among (0, 1), (0, 2), ... (k - 2, k - 1)."""

@@ -219,7 +219,10 @@ cdef object choose_centre(Recipe recipe, bint centred, bint single):
 
 
 cdef object pairs_of(Py_ssize_t index, Py_ssize_t k):
-    """The positions of one class's pairs among (0, 1), (0, 2), ..., by opponent."""
+    """The positions of one class's pairs among all, by opponent."""
     opponents = np.delete(np.arange(k, dtype=np.intp), index)
-    first, second = np.minimum(opponents, index), np.maximum(opponents, index)
+    return pair_position(np.minimum(opponents, index), np.maximum(opponents, index), k)
+
+
+def pair_position(first, second, k):
     return first * (2 * k - first - 1) // 2 + second - first - 1

@@ -41,7 +41,9 @@ cdef inline void store_transposed(vec* block, real* out, Py_ssize_t pitch) noexc
         store(out + lane * pitch, block[lane])
 
 
-cdef inline void store_features(vec* block, const real* centre, real* out, int count) noexcept nogil:
+cdef inline void store_features(
+    vec* block, const real* centre, real* out, int count
+) noexcept nogil:
     cdef int lane
     transpose(block)
     for lane in range(count):

@@ -136,7 +136,9 @@ cdef bint multiply_run(
 ) noexcept nogil:
     """Add the run of inputs that starts at `first` to the scores; return whether all are finite."""
     cdef Py_ssize_t width, column = columns.first
-    cdef Group group = Group(inputs, scores, n_tiles, 0, NULL, NULL, stage.curvature, lookahead, 0, 0)
+    cdef Group group = Group(
+        inputs, scores, n_tiles, 0, NULL, NULL, stage.curvature, lookahead, 0, 0
+    )
     if n_tiles >= 4 and is_far(stage):
         group.lines = RUN * stage.width * sizeof(real) // (LINE * n_tiles) + 1
     cdef vec guard = splat(0)
@@ -188,11 +190,12 @@ cdef void score_in_tiles(
     cdef bint by_runs = source.layout == BY_COLUMN or (
         rows.count * stage.inputs * source.feature_step > 2 * L2_BUDGET
     )
-    cdef Py_ssize_t start, count, span = min(stage.inputs, <Py_ssize_t>RUN) if by_runs else stage.inputs
+    cdef Py_ssize_t start, count
+    cdef Py_ssize_t span = min(stage.inputs, <Py_ssize_t>RUN) if by_runs else stage.inputs
     while first < stage.inputs:
         depth = min(stage.inputs - first, <Py_ssize_t>RUN)
         if by_runs or first == 0:
-            # As many inputs as are about to be used, from `span` further on and into the next block.
+            # As many inputs as are about to be used, from `span` on, and into the next block.
             ahead, start, count = no_lookahead(), first + span, depth if by_runs else span
             look_at(&ahead, stretches, source, rows, start, min(count, stage.inputs - start))
             start, count = max(start - stage.inputs, 0), min(count, start + count - stage.inputs)

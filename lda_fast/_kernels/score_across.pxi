@@ -276,7 +276,7 @@ cdef void score_sparse_rows(
 cdef void score_across(
     Work* work, const Stage* stage, Columns columns, Selection rows, const Target* target
 ) noexcept nogil:
-    """Apply a stage to a block of the input's rows. With no target, `work.plain` gets the scores."""
+    """Apply a stage to a block of the input's rows. With no target, `work.plain` is filled."""
     if work.source.layout == SPARSE:
         score_sparse_rows(work, stage, columns, rows, target)
     else:
@@ -298,7 +298,9 @@ cdef void plain_to_tiles(
         else:
             while column < n_columns:
                 for lane in range(LANES):
-                    block[lane] = load(rows.data + min(row + lane, n_rows - 1) * rows.pitch + column)
+                    block[lane] = load(
+                        rows.data + min(row + lane, n_rows - 1) * rows.pitch + column
+                    )
                 store_transposed(block, out + column * TILE_ROWS, TILE_ROWS)
                 column += LANES
         row += LANES

@@ -17,7 +17,7 @@ cdef enum:
     VOTING_ROWS_A_CLASS = 384       # early exit saves less on fewer
     CACHED_WEIGHTS = 512 * 1024     # bytes that every core can keep for itself
     MOST_SHARED_SCORES = 1 << 19
-    # In multiply-adds: packing a value, reading a weight from afar, passing a score to another core.
+    # In multiply-adds: packing a value, reading a far weight, passing a score to another core.
     PACKING_COST = 8
     READING_COST = 8
     EXCHANGE_COST = 40
@@ -68,21 +68,24 @@ cdef inline double largest_portion(Py_ssize_t count, Py_ssize_t unit, int n_thre
     return min(((count - 1) // unit // n_threads + 1) * unit, count)
 
 
+cdef inline double reading_price(const Call* call, double columns) noexcept nogil:
+    cdef double size = columns * call.plan.stages[0].inputs * call.kernels.real_size
+    return columns * (2 if size <= CACHED_WEIGHTS else READING_COST)
+
+
 cdef double price_by_rows(const Call* call, int n_threads) noexcept nogil:
     """The slowest thread's work, in multiply-adds for each input."""
     cdef const Stage* stage = &call.plan.stages[0]
     cdef Py_ssize_t unit = row_unit(call), padded = ((call.rows.count - 1) // unit + 1) * unit
     cdef double n_rows = largest_portion(padded, unit, n_threads)
-    cdef bint cached = stage.inputs * stage.columns * call.kernels.real_size <= CACHED_WEIGHTS
-    return n_rows * (stage.columns + PACKING_COST) + stage.columns * (2 if cached else READING_COST)
+    return n_rows * (stage.columns + PACKING_COST) + reading_price(call, stage.columns)
 
 
 cdef double price_by_columns(const Call* call, int n_threads) noexcept nogil:
     cdef const Stage* stage = &call.plan.stages[0]
     cdef Py_ssize_t unit = row_unit(call), n_rows = ((call.rows.count - 1) // unit + 1) * unit
     cdef double columns = largest_portion(stage.columns, stage.width, n_threads)
-    cdef bint cached = stage.inputs * columns * call.kernels.real_size <= CACHED_WEIGHTS
-    cdef double price = n_rows * (columns + PACKING_COST) + columns * (2 if cached else READING_COST)
+    cdef double price = n_rows * (columns + PACKING_COST) + reading_price(call, columns)
     if is_all_in_first_stage(call.plan):
         return price + n_rows * columns * 4 / stage.inputs  # short stretches are slower to write
     if n_rows * stage.columns > MOST_SHARED_SCORES:
