@@ -97,7 +97,7 @@ def _without_empty_classes(moments: Moments) -> Moments:
     """A row of weight 0 is no row, so it brings no class."""
     kept = moments.counts > 0
     if not kept.any():
-        return no_rows(moments.classes[:0], moments.n_features, moments.per_class)
+        return no_rows(moments.n_features, moments.per_class, moments.classes[:0])
     return replace(
         moments,
         classes=moments.classes[kept],
@@ -134,4 +134,4 @@ def accumulate(
         if weights is not None and not batch.counts.all():
             moments = _without_empty_classes(moments)
         total = moments if total is None else merge(total, moments, n_threads)
-    return no_rows(np.zeros(0, np.intp), d, per_class) if total is None else total
+    return no_rows(d, per_class) if total is None else total

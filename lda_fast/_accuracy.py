@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array
-from lda_fast._kernels.compare import count_same
+from lda_fast._kernels.labels import count_same
 from lda_fast._labels import check_same_family, encode, label_vector
 from lda_fast._small_frames import plain_vector
 from lda_fast._weights import read_weights, weight_vector

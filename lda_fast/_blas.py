@@ -1,6 +1,6 @@
 """Runs LAPACK and BLAS work on one BLAS thread, and keeps it open to Ctrl-C.
 
-OpenBLAS's threads spin for about 100 ms after a call, which starves the pool, and its results
+OpenBLAS's threads spin for about 100 ms after a call, which starves our helpers, and its results
 change with their number.
 """
 

@@ -55,7 +55,7 @@ def gather(
     # Bare moments, since only the total is held to the range of magnitudes.
     work = partial(accumulate, per_class=per_class, n_threads=1, admit=admit)
     moments = reduce_chunks(work, _merge, X, y, weights, verbose)
-    moments = moments or no_rows(np.zeros(0, np.intp), d, per_class)
+    moments = moments or no_rows(d, per_class)
     if stream is not None:
         moments = merge(stream.moments, moments, n_threads)
     return Stream.of(moments, names, n_threads)

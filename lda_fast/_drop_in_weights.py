@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 
 from lda_fast._common import Array, Floats
-from lda_fast._kernels.compare import Mark
+from lda_fast._kernels.mark import Mark
 from lda_fast._kernels.plan import Recipe
 from lda_fast._kernels.scorer import Scorer
 from lda_fast._pooled_fit import PooledFit
@@ -65,8 +65,11 @@ class Weights(PooledFit, Served):
         return self
 
     @classmethod
-    def of(cls, coef: Array, intercept: Array, fitted: "Weights | None") -> Self | None:
-        """The model X coef' + intercept; None unless it is one that a fit could have given."""
+    def of(cls, coef: Array, intercept: Array, _fitted: object) -> Self | None:
+        """The model X coef' + intercept; None unless it is one that a fit could have given.
+
+        Unlike `Axes.of`, it takes nothing from an earlier fit.
+        """
         if not (_are_real(coef, intercept) and coef.ndim in (1, 2)):
             return None
         weights = np.array(coef, np.float64, order="C", ndmin=2)

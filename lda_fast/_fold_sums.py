@@ -40,7 +40,7 @@ class LabelledRows:
         atoms = self._atoms(sets)
         total = sum(map(len, atoms)) if atoms else sum(int(times.sum()) for times in sets)
         blank = no_rows(
-            np.arange(len(self.classes), dtype=np.intc), self.table.n_features, self.per_class
+            self.table.n_features, self.per_class, np.arange(len(self.classes), dtype=np.intc)
         )
         with progress(total, self.verbose) as advance:
             if atoms:
@@ -49,7 +49,9 @@ class LabelledRows:
                 results = self._combine(blank, self._sum(atoms, advance), usage)
             else:
                 repeated = (np.repeat(np.arange(len(times)), times) for times in sets)
-                results = (self._merge(blank, *self._sum([rows], advance)) for rows in repeated)
+                results = (
+                    merge(blank, self._sum([rows], advance)[0], self.n_threads) for rows in repeated
+                )
             for moments in results:
                 labelled = replace(moments, classes=self.classes)
                 yield Stream.of(labelled, self.table.names, self.n_threads)
@@ -72,9 +74,6 @@ class LabelledRows:
         atoms = np.split(atom_of.argsort(kind="stable"), np.bincount(atom_of).cumsum()[:-1])
         return [rows for rows in atoms if any(times[rows[0]] for times in sets)]
 
-    def _merge(self, first: Moments, second: Moments) -> Moments:
-        return merge(first, second, self.n_threads)
-
     def _sum(self, groups: list[Indices], advance: Advance) -> list[Moments]:
         sums: dict[int, Moments] = {}
         for group, rows, table in subsets(self.table, groups):
@@ -83,7 +82,7 @@ class LabelledRows:
                 added = accumulate(
                     table, self.codes[rows], weights, self.per_class, self.n_threads, advance
                 )
-            sums[group] = self._merge(sums[group], added) if group in sums else added
+            sums[group] = merge(sums[group], added, self.n_threads) if group in sums else added
         return [sums[group] for group in range(len(groups))]
 
     def _combine(self, base: Moments, atoms: list[Moments], usage: Array) -> Iterator[Moments]:
@@ -94,7 +93,8 @@ class LabelledRows:
         shared = usage.min(axis=0)
         for atom in np.flatnonzero(shared):
             times = float(shared[atom])
-            base = self._merge(base, atoms[atom] if times == 1 else atoms[atom].scaled(times))
+            added = atoms[atom] if times == 1 else atoms[atom].scaled(times)
+            base = merge(base, added, self.n_threads)
         if len(usage) == 1:
             yield base
             return

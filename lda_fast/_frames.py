@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array
-from lda_fast._small_frames import is_native, pandas_names, plain_values
+from lda_fast._frame_names import pandas_names
+from lda_fast._small_frames import is_native, plain_values
 from lda_fast._table import Names, Table, describe_column, matrix_table, refuse_dtype
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from lda_fast._frame_names import library_of
 from lda_fast._frames import pandas_table, polars_table
-from lda_fast._small_frames import library_of
 from lda_fast._table import Names, Table, matrix_table, refuse_dtype, refuse_masked
 
 

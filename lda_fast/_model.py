@@ -19,7 +19,8 @@ from lda_fast._scatter import Scatter, computed, extend
 from lda_fast._settings import Settings
 from lda_fast._small_frames import plain_matrix, plain_values
 from lda_fast._stream import Stream
-from lda_fast._threads import count_threads, replace
+from lda_fast._swap import replace
+from lda_fast._threads import count_threads
 
 State = TypeVar("State", bound=Fit)
 

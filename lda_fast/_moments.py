@@ -158,7 +158,8 @@ class Moments(Realigned):
         )
 
 
-def no_rows(classes: Array, n_features: int, per_class: bool) -> Moments:
+def no_rows(n_features: int, per_class: bool, classes: Array | None = None) -> Moments:
+    classes = np.zeros(0, np.intp) if classes is None else classes
     zeros = np.zeros((len(classes), n_features))
     return Moments(
         classes,

@@ -23,7 +23,8 @@ from lda_fast._whiten import Whitener, whitener_for
 # Linear scores of this size keep six decimals. Larger ones, from classes that lie 1e5 deviations
 # apart, would blur the classes that lie close together, so those models score by distances.
 _LARGEST_LINEAR_SCORE = 1e10
-_LARGEST_FLOAT32_OFFSET = 1e3
+# Float32 can reconstruct a feature whose centre is at most this many of its largest weight from 0.
+_FARTHEST_FLOAT32_CENTRE = 1e3
 
 
 class PooledFit(Fit):
@@ -171,11 +172,10 @@ class PooledFit(Fit):
         )
         weights = np.divide(inverse, lengths, order="C")
         centre = self.solution.centre
-        # Float32 will do if no feature lies so far from 0 that its spread would be rounded away.
         centres = (self.projection.centres * self.projection.stretch)[:, : self.width]
         spread = np.hypot(1, np.abs(centres).max(axis=0))
         reach = np.abs(weights).max(axis=1)
-        single = ((np.abs(centre) <= _LARGEST_FLOAT32_OFFSET * reach) & (reach > 1e-20)).all()
+        single = ((np.abs(centre) <= _FARTHEST_FLOAT32_CENTRE * reach) & (reach > 1e-20)).all()
         origin = np.zeros(self.width)
         return make_scorer(Recipe("values", origin, spread if single else None, weights, centre))
 

@@ -1,4 +1,4 @@
-"""Sums of outer products on the pool, cut into tasks by shape alone and added in a fixed order."""
+"""Sums of outer products on threads, cut into tasks by shape alone and added in a fixed order."""
 
 from collections.abc import Sequence
 from functools import lru_cache, partial

@@ -18,7 +18,8 @@ from lda_fast._read_ahead import following
 from lda_fast._save import save_scatter
 from lda_fast._settings import real_array
 from lda_fast._stream import Stream
-from lda_fast._threads import count_threads, replace
+from lda_fast._swap import replace
+from lda_fast._threads import count_threads
 from lda_fast._waiting import is_small
 
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lda_fast._common import Floats
-from lda_fast._small_frames import library_of
+from lda_fast._frame_names import library_of
 
 SHRINKAGE_RULES = ("if_needed", "oas")
 COVARIANCES = ("pooled", "mle", "total")

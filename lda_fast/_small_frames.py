@@ -1,14 +1,12 @@
-"""Frames and series that are small enough to take whole, as arrays, and their column names."""
+"""Frames and series that are small enough to take whole, as arrays."""
 
-import sys
-from collections.abc import Callable
 from functools import lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from lda_fast._common import Array
+from lda_fast._frame_names import has_names, library_of_type
 from lda_fast._table import Names
 
 # Taking one column out of a frame costs about as much as copying this many of its values, so a
@@ -21,24 +19,6 @@ _FEW_VALUES = 1 << 18
 # row, or as taking this many columns out.
 _FEW_POLARS_VALUES = 1 << 14
 _FEW_COLUMNS = 20
-
-# pandas column indexes are immutable, and slow to list: the last one seen, with its names.
-_last_names: tuple[Any, Names] = (None, None)
-
-
-def _find_library(kind: type) -> str:
-    for library, name in product(("pandas", "polars"), ("DataFrame", "Series")):
-        if issubclass(kind, getattr(sys.modules.get(library), name, ())):
-            return f"{library}.{name}"
-    return ""
-
-
-_library_of: Callable[[type], str] = lru_cache(maxsize=256)(_find_library)
-
-
-def library_of(value: object) -> str:
-    """For a frame or a series, a name such as "pandas.DataFrame"; otherwise empty."""
-    return _library_of(type(value))
 
 
 def _is_short(n_rows: int, n_features: int) -> bool:
@@ -78,20 +58,9 @@ def _short_polars(frame: Any) -> Array | None:
     return np.array([column.to_numpy() for column in frame.get_columns()]).T
 
 
-def text_names(X: Any) -> Names:
-    """A frame's column names, if they are all distinct strings."""
-    library = library_of(X)
-    if library != "pandas.DataFrame":
-        return tuple(X.columns) if library == "polars.DataFrame" else None
-    columns = X.columns
-    return (
-        pandas_names(columns) if columns.inferred_type == "string" and columns.is_unique else None
-    )
-
-
 def plain_values(X: Any) -> Array | None:
     """A small frame's values. The dtype may be anything."""
-    library = _library_of(type(X))
+    library = library_of_type(type(X))
     if library == "pandas.DataFrame":
         return _short_pandas(X, len(X.columns))
     return _short_polars(X) if library == "polars.DataFrame" else None
@@ -99,10 +68,9 @@ def plain_values(X: Any) -> Array | None:
 
 def plain_matrix(X: Any, names: Names) -> Array | None:
     """The same, if its columns have these names."""
-    library = _library_of(type(X))
+    library = library_of_type(type(X))
     if library == "pandas.DataFrame":
-        columns, (seen, given) = X.columns, _last_names
-        if (columns is seen and given is names) or _has_names(columns, names):
+        if has_names(columns := X.columns, names):
             return _short_pandas(X, len(names or columns))
     elif library == "polars.DataFrame" and tuple(X.columns) == names:
         return _short_polars(X)
@@ -111,34 +79,13 @@ def plain_matrix(X: Any, names: Names) -> Array | None:
 
 def plain_vector(y: Any) -> Array | None:
     """A series's values, if they are NumPy's own or a few strings."""
-    library = _library_of(type(y))
+    library = library_of_type(type(y))
     if library == "pandas.Series":
-        if type(values := y.values) is np.ndarray and values.dtype.kind != "M":  # it drops zones
-            return values
-        short_text = len(y) <= _SHORT_COLUMN and y.dtype.type is str
-        return y.to_numpy() if isinstance(y.dtype, np.dtype) or short_text else None
+        if isinstance(dtype := y.dtype, np.dtype):
+            return np.asarray(y.values)
+        return y.to_numpy() if dtype.type is str and len(y) <= _SHORT_COLUMN else None
     if library == "polars.Series":
         kind = type(y.dtype)
         short_text = kind.__name__ == "String" and len(y) <= _SHORT_COLUMN
         return y.to_numpy() if short_text or is_native(kind) else None
     return None
-
-
-def pandas_names(columns: Any) -> Names:
-    global _last_names
-    seen, names = _last_names
-    if not columns.is_(seen):  # slices of one frame have views of one index
-        listed = columns.tolist()
-        # The labels that pandas gives by default are positions, not names.
-        names = None if listed == list(range(len(listed))) else tuple(map(str, listed))
-        _last_names = (columns, names)
-    return names
-
-
-def _has_names(columns: Any, names: Names) -> bool:
-    global _last_names
-    given = pandas_names(columns)
-    if given is not names and given != names:
-        return False
-    _last_names = (columns, names)  # so that next time their identity will do
-    return True

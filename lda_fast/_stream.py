@@ -47,7 +47,7 @@ class Stream:
 
     @staticmethod
     def empty(n_features: int, names: Names, per_class: bool, n_threads: int) -> "Stream":
-        moments = no_rows(np.zeros(0, np.intp), n_features, per_class)
+        moments = no_rows(n_features, per_class)
         return Stream(moments, moments.classes, names, n_threads)
 
     @staticmethod
@@ -161,5 +161,5 @@ class Stream:
 
     def with_classes(self, classes: Array) -> "Stream":
         """This stream, with classes that may have no rows yet."""
-        blank = no_rows(classes, self.n_features, self.settled.per_class)
+        blank = no_rows(self.n_features, self.settled.per_class, classes)
         return self.joined(Stream(blank, classes, self.names, self.n_threads))

@@ -36,23 +36,7 @@ def after_fork(renew: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=renew)
 
 
-def _renew() -> None:
-    global _replacing
-    _replacing = threading.Lock()
-    crew.forget_helpers()
-
-
-_replacing = threading.Lock()
-after_fork(_renew)
-
-
-def replace(owner: object, name: str, old: object, new: object) -> bool:
-    """Set an attribute, unless another thread has changed it from `old`."""
-    with _replacing:
-        unchanged = getattr(owner, name) is old
-        if unchanged:
-            setattr(owner, name, new)
-        return unchanged
+after_fork(crew.forget_helpers)
 
 
 class _Job(Generic[Task, Value]):

@@ -20,9 +20,10 @@ from lda_fast._accuracy import count_right
 from lda_fast._common import Array, Value
 from lda_fast._drop_in_solvers import fitted_attributes
 from lda_fast._drop_in_weights import Axes, Served, Weights
+from lda_fast._frame_names import library_of, text_names
 from lda_fast._inputs import as_table
 from lda_fast._scoring import score_table
-from lda_fast._small_frames import library_of, plain_matrix, plain_vector, text_names
+from lda_fast._small_frames import plain_matrix, plain_vector
 from lda_fast._stream import Stream
 from lda_fast._table import Table, refuse_masked
 from lda_fast._threads import DEFAULT_THREADS

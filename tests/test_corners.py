@@ -157,3 +157,17 @@ def test_reconstructing_from_narrow_integers_keeps_the_spread(offset, unit):
     Z = np.rint(model.transform((X + offset) * unit)).astype(np.int16)
     error = model.reconstruct(Z) - model.reconstruct(Z.astype(float))
     assert np.abs(error).max() < 1e-4 * unit
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "labels",
+    [
+        pd.period_range("2000", periods=3, freq="M"),
+        pd.interval_range(0, 3),
+        pd.date_range("2000", periods=3, tz="UTC"),
+    ],
+)
+def test_a_series_of_pandas_own_labels_brings_no_warning(labels):
+    series = pd.Series(labels[y])
+    assert LDA().fit(X, series).score(X, series) == LDA().fit(X, y).score(X, y)

@@ -10,6 +10,7 @@ from cpython.pythread cimport (
 )
 from cpython.time cimport monotonic
 from libc.stdint cimport intptr_t
+from libc.stdlib cimport free, malloc
 from libc.string cimport memset
 
 import threading
@@ -76,7 +77,7 @@ cdef struct Job:
     Py_ssize_t fewest
     int n_threads
     atomic_intptr_t failed
-    Portion portions[MOST_THREADS]
+    Portion* portions
 
 cdef Seat seats[MOST_THREADS]   # seat 0 stands for the caller
 cdef atomic_intptr_t n_errands
@@ -91,6 +92,7 @@ cdef inline bint swap(atomic_intptr_t* place, intptr_t old, intptr_t new) noexce
 
 
 cdef inline intptr_t ticks(double seconds) noexcept nogil:
+    """From 2 up, so that 0, which means never, is not recent."""
     return <intptr_t>(seconds / CROWDED_SECONDS) + 2
 
 
@@ -136,13 +138,16 @@ cdef bint share(
     A thread's portion is not cut into ranges of under `fewest`. Returns False if a task did.
     """
     cdef Py_ssize_t n_units = (n_items + unit - 1) // unit
-    if n_threads <= 1 or n_units <= 1:
-        return task(argument, 0, n_items)
     cdef Job job
+    job.n_threads = n_threads = <int>min(<Py_ssize_t>n_threads, n_units)
+    job.portions = NULL
+    if n_threads > 1:
+        job.portions = <Portion*>malloc(n_threads * sizeof(Portion))
+    if job.portions == NULL:
+        return task(argument, 0, n_items)
     cdef int seat
     cdef intptr_t address = <intptr_t>&job
     job.task, job.argument, job.unit, job.fewest = task, argument, unit, max(fewest, unit)
-    job.n_threads = n_threads = <int>min(<Py_ssize_t>n_threads, n_units)
     atomic_init(&job.failed, False)
     for seat in range(n_threads):
         atomic_init(&job.portions[seat].next, (n_units * seat + n_threads - 1) // n_threads * unit)
@@ -159,6 +164,7 @@ cdef bint share(
             while atomic_load(&seats[seat].job) == address + TAKEN:
                 if monotonic() > patience:
                     give_way(&seats[seat])
+    free(job.portions)
     return not atomic_load(&job.failed)
 
 
@@ -206,7 +212,7 @@ def serve(starter):
 
 
 cdef int hire(Py_ssize_t count) except -1:
-    """Returns how many of that many helpers there are. Unlike an executor's, they start at exit."""
+    """Returns how many of that many helpers there are. They can be started even during exit."""
     global n_started
     while n_started < min(count, most_helpers):
         try:

@@ -8,9 +8,8 @@ cdef enum:
     PLAYED = 1 << 30            # in place of a class's known losses
     BATCH_ROWS_A_CLASS = 192    # so that the rows with one guess fill several tiles
     BATCH_CELLS = 1 << 21       # at most, of rows x classes
-    # Costs a row, in multiply-adds: packing a feature, using a score, one class's bookkeeping.
-    PACKING_COST = 7
-    GATHERING_COST = 4 * LANES  # in its place, for scattered rows of a column-major input
+    # Costs a row, in multiply-adds: gathering a feature, using a score, one class's bookkeeping.
+    GATHERING_COST = 4 * LANES  # for scattered rows of a column-major input
     SCORE_COST = 4
     BOOKKEEPING_COST = 24 * LANES // 8
 

@@ -1,8 +1,8 @@
-"""Number the distinct items of an array, in order of appearance."""
+"""Loops over labels: numbering the distinct ones, and counting those that match."""
 
 cimport numpy as cnp
 from libc.stdint cimport uint64_t
-from libc.string cimport memcpy
+from libc.string cimport memcmp, memcpy
 
 from lda_fast._kernels.arrays cimport items_of, zeros_of
 
@@ -172,3 +172,47 @@ def renumber(codes, new_codes):
         if <size_t>out[row] >= <size_t>n_codes:
             raise IndexError(out[row])
         out[row] = <int>table[out[row]]
+
+
+cdef inline Py_ssize_t count_sized(
+    cnp.ndarray first, cnp.ndarray second, Py_ssize_t size
+) noexcept:
+    cdef const char* left = first.data
+    cdef const char* right = second.data
+    cdef Py_ssize_t row, count = 0, left_step = first.strides[0], right_step = second.strides[0]
+    for row in range(first.shape[0]):
+        count += memcmp(left + row * left_step, right + row * right_step, size) == 0
+    return count
+
+
+cdef object count_same_text(cnp.ndarray first, cnp.ndarray second):
+    cdef Py_ssize_t row, count = 0
+    for row in range(first.shape[0]):
+        left = cnp.PyArray_GETITEM(first, cnp.PyArray_GETPTR1(first, row))
+        right = cnp.PyArray_GETITEM(second, cnp.PyArray_GETPTR1(second, row))
+        if type(left) is not str or type(right) is not str:
+            return None
+        count += <str>left == <str>right
+    return count
+
+
+def count_same(cnp.ndarray first not None, given):
+    if not cnp.PyArray_CheckExact(given):
+        return None
+    cdef cnp.ndarray second = <cnp.ndarray>given
+    if first.ndim != 1 or not cnp.PyArray_SAMESHAPE(first, second):
+        return None
+    cdef int number = cnp.PyArray_TYPE(first)
+    cdef Py_ssize_t size = cnp.PyArray_ITEMSIZE(first)
+    if cnp.PyArray_TYPE(second) == cnp.NPY_OBJECT:
+        return count_same_text(first, second)
+    if not (
+        cnp.PyArray_EquivArrTypes(first, second)
+        and (cnp.PyTypeNum_ISINTEGER(number) or cnp.PyTypeNum_ISSTRING(number))
+    ):
+        return None
+    if size == 8:
+        return count_sized(first, second, 8)
+    if size == 4:
+        return count_sized(first, second, 4)
+    return count_sized(first, second, size) if size > 2 else None

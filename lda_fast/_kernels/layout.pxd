@@ -38,7 +38,7 @@ cdef struct Source:
     Py_ssize_t row_step
     Py_ssize_t feature_step
     Kind kind
-    const Column* columns       # a frame's columns, in place of the fields above; or NULL
+    const Column* columns       # a frame's columns, in place of `data` and the steps; or NULL
     bint uniform                # all columns are of `kind`; those of a frame have no gaps
     const Py_ssize_t* row_starts
     const int* stored_features
@@ -51,7 +51,8 @@ cdef struct Selection:
 
 cdef struct Stage:
     # With curvature 0, column c is bias[c] + x . w[c]; otherwise bias[c] + curvature |x - w[c]|^2.
-    # Weights lie in groups of `width` columns, each group as (inputs, its columns).
+    # Weights lie in groups of `width` columns, each group as (inputs, its columns); for DOTTED
+    # ones, see `dotted_place` in plan.pyx.
     const void* weights
     const void* bias
     Py_ssize_t inputs
@@ -98,7 +99,8 @@ cdef struct GramJob:
 
 cdef enum:
     GRAM_PADDING = 16           # a multiple of every vector width and of GRAM_SCALARS
-    DOTTED_COLUMNS = 6          # the most that a dotted stage may have
+    DOTTED_COLUMNS = 6          # the most that a dotted stage may have; `dot_as` lists the widths
+    PACKING_COST = 7            # packing a value takes as long as this many multiply-adds
     SPARE_ITEMS = 64            # packed arrays end with this many, for whole-vector reads
 
 cdef struct Kernels:
@@ -109,3 +111,12 @@ cdef struct Kernels:
     Py_ssize_t across_group
     Status (*score)(const Plan*, const Source*, Selection, const Target*) noexcept nogil
     Status (*gram)(const GramJob*) noexcept nogil
+
+
+cdef inline Py_ssize_t item_size(bint single) noexcept nogil:
+    return 4 if single else 8
+
+
+cdef inline bint gives_scores(const Plan* plan) noexcept nogil:
+    """Whether the result is the first stage's scores, as they are."""
+    return plan.finish == VALUES and plan.n_stages == 1

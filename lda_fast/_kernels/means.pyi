@@ -28,4 +28,4 @@ class Spread:
     def units(
         self, within_factor: float, rounding: float, smallest_variance: float
     ) -> tuple[Floats, Floats, Floats]:
-        """The fields of a Units, as docs/mathematics.md defines them."""
+        """The fields of `Units` in _whiten.py."""

@@ -1,4 +1,4 @@
-# The register tile: the one loop in which scoring and scatter spend their arithmetic.
+# The register tile: the loop that scatter shares with dense scoring, in tiles and across.
 
 cdef struct Operand:
     const real* items

@@ -11,9 +11,12 @@ cdef double CACHED_VALUES = 1 << 17
 
 
 cdef double row_operations(Recipe recipe) noexcept:
-    """Packing a row and multiplying, the further stages, and using the scores."""
+    """Packing a row and multiplying, the further stages, and using the scores.
+
+    Only tiles pay for packing in full.
+    """
     cdef double columns = recipe.n_columns, outputs = recipe.n_outputs
-    cdef double operations = 40 + recipe.n_features * (columns + 4)
+    cdef double operations = 40 + recipe.n_features * (columns + PACKING_COST / 2.0)
     if recipe.centres is not None:
         operations += 2 * columns * outputs
     if recipe.costs is not None:
@@ -59,7 +62,7 @@ cdef bint goes_across(Recipe recipe, const Kernels* kernels, const Source* sourc
     cdef double padded = (recipe.n_columns - recipe.relative + lanes - 1) // lanes * lanes
     cdef bint direct = recipe.finish == VALUES and recipe.centres is None
     cdef double tiled = (n_rows + tile - 1) // tile * tile * (
-        d * (columns + 6) + 5 * columns * direct
+        d * (columns + PACKING_COST) + 5 * columns * direct
     )
     # Across, few columns make a small register tile, which waits on its loads.
     cdef double multiplying = 1.08 * padded + 0.6 * lanes

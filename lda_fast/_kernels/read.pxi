@@ -4,9 +4,6 @@
 # features. Both are padded to whole vectors. Padding rows are zeros or repeat a real row, so they
 # raise no false alarm; padding features hold anything, and nothing reads what comes of them.
 
-cdef enum Reading:
-    ROWS_TO_TILES, COLUMNS_TO_TILES, ROWS_TO_ROWS, DOTS
-
 cdef struct Classes:
     # For scatter. `Packing.centre` and `sums` then have one row a class, `Packing.pitch` apart.
     Selection rows          # the packed rows' places in `codes` and `weights`
@@ -171,46 +168,3 @@ cdef inline void rows_to_rows(Packing packing, Kind kind) noexcept nogil:
             centre_row(&packing, row, index, packing.out + position * packing.pitch, kind, True)
         else:
             centre_row(&packing, row, index, packing.out + position * packing.pitch, kind, False)
-
-
-cdef inline void read_as(const void* job, Reading reading, Kind kind) noexcept nogil:
-    cdef const Packing* packing = <const Packing*>job
-    if reading == ROWS_TO_TILES:
-        rows_to_tiles(packing[0], kind)
-    elif reading == COLUMNS_TO_TILES:
-        columns_to_tiles(packing[0], kind)
-    elif reading == ROWS_TO_ROWS:
-        rows_to_rows(packing[0], kind)
-    else:
-        dot_as(<const Dots*>job, kind)
-
-
-cdef inline void with_kind(const void* job, Reading reading, Kind kind) noexcept nogil:
-    """Run the copy of a reader that was compiled for this dtype."""
-    if kind == FLOAT32:
-        read_as(job, reading, FLOAT32)
-    elif kind == INT16:
-        read_as(job, reading, INT16)
-    elif kind == UINT16:
-        read_as(job, reading, UINT16)
-    elif kind == INT8:
-        read_as(job, reading, INT8)
-    elif kind == UINT8:
-        read_as(job, reading, UINT8)
-    elif sizeof(real) == 4:
-        return  # wider types never come to the float32 kernels
-    elif kind == FLOAT64:
-        read_as(job, reading, FLOAT64)
-    elif kind == INT64:
-        read_as(job, reading, INT64)
-    elif kind == UINT64:
-        read_as(job, reading, UINT64)
-    elif kind == INT32:
-        read_as(job, reading, INT32)
-    else:
-        read_as(job, reading, UINT32)
-
-
-cdef void read(const Packing* packing, Reading reading, Kind kind) noexcept nogil:
-    if reading != DOTS:  # so that those loops are compiled into `dot` alone
-        with_kind(packing, reading, kind)

@@ -9,7 +9,7 @@ cdef class Rows:
     cdef readonly object owner
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
-    cdef readonly bint narrow
+    cdef bint narrow  # float32 holds every value
     cdef readonly bint eight_bit
 
 

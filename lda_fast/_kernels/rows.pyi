@@ -8,7 +8,6 @@ class Rows:
     owner: Any  # the matrix, or the tuple of columns
     n_rows: int
     n_features: int
-    narrow: bool  # float32 holds every value
     eight_bit: bool
     @staticmethod
     def of_matrix(array: Array) -> Rows: ...

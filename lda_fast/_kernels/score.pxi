@@ -1,28 +1,7 @@
 # Scoring with lanes over rows: from a block of the input to tiles of scores.
 
 cdef enum:
-    PACKING_COLUMNS = 5             # packing a feature costs as much as this many columns
-
-cdef struct Tiles:
-    real* data
-    Py_ssize_t pitch
-
-cdef struct Work:
-    # One call's scratch memory.
-    const Source* source
-    const real* centre
-    bint finite                     # so far, every score was
-    Py_ssize_t block_rows
-    Py_ssize_t padding              # scores are filled in up to a multiple of this many rows
-    Tiles inputs                    # tiles, or plain rows for scoring across
-    Tiles scores
-    Tiles spare                     # a second stage's scores, or a running tally
-    Tiles plain                     # scores in plain rows
-    Py_ssize_t sizes[3]             # of the first three of those
-
-cdef struct Columns:
-    Py_ssize_t first                # a multiple of the stage's width
-    Py_ssize_t count
+    PACKING_COLUMNS = 5             # packing fetches as many lines as this many columns do
 
 cdef struct Group:
     # One run of a block's inputs, against one group of columns.
@@ -36,15 +15,6 @@ cdef struct Group:
     Lookahead* lookahead
     uintptr_t next_weights          # to fetch, `lines` after each tile
     Py_ssize_t lines
-
-
-cdef inline bint all_zero(vec values) noexcept nogil:
-    cdef real lanes[LANES]
-    cdef int lane, zeros = 0
-    store(lanes, values)
-    for lane in range(LANES):
-        zeros += lanes[lane] == 0
-    return zeros == LANES
 
 
 cdef inline vec multiply_group(const Group* group, int width, bint distances) noexcept nogil:
@@ -115,19 +85,6 @@ cdef inline vec multiply_any(const Group* group, Py_ssize_t width) noexcept nogi
     elif width == 12:
         return multiply_narrow(group, 12)
     return multiply_narrow(group, 13)
-
-
-cdef inline Py_ssize_t run_depth(
-    const Stage* stage, Py_ssize_t first, Py_ssize_t column, Py_ssize_t width
-) noexcept nogil:
-    """How many inputs of the run that starts at `first` have weight in a group of columns."""
-    cdef Py_ssize_t stop = min(stage.inputs, column + width + stage.reach)
-    return min(stop - first, <Py_ssize_t>RUN)
-
-
-cdef inline bint is_far(const Stage* stage) noexcept nogil:
-    """Whether the weights are too large to stay in L2, so that they are worth prefetching."""
-    return stage.inputs >= RUN // 2 and stage.inputs * stage.columns * sizeof(real) > 2 * L2_BUDGET
 
 
 cdef bint multiply_run(

@@ -25,7 +25,7 @@ cdef inline vec add_to_row(
     """Returns the sum of the scores."""
     cdef real* scores = panel.scores.data + row * panel.scores.pitch
     cdef const real* before = <const real*>scores if panel.bias == NULL else panel.bias
-    cdef Py_ssize_t left, size = 4 if single else 8
+    cdef Py_ssize_t left, size = item_size(single)
     cdef vec value, total = splat(0)
     cdef char* out
     cdef int v
@@ -119,7 +119,7 @@ cdef inline void aim(
 ) noexcept nogil:
     if target != NULL:
         panel.target = target[0]
-        panel.target.data += row * target.row_step + column * (4 if target.single else 8)
+        panel.target.data += row * target.row_step + column * item_size(target.single)
 
 
 cdef inline void skip_rows(Panel* panel, Py_ssize_t count) noexcept nogil:
@@ -127,16 +127,6 @@ cdef inline void skip_rows(Panel* panel, Py_ssize_t count) noexcept nogil:
     panel.scores.data += count * panel.scores.pitch
     if panel.target.data != NULL:
         panel.target.data += count * panel.target.row_step
-
-
-cdef inline void pack_plain(
-    Work* work, Selection rows, Py_ssize_t first, Py_ssize_t count, Py_ssize_t pitch
-) noexcept nogil:
-    cdef Lookahead idle = no_lookahead()
-    cdef Packing packing = packing_of(
-        work.source, rows, first, count, work.centre + first, work.inputs.data, pitch, &idle
-    )
-    pack_rows(work.source, first, &packing)
 
 
 cdef inline vec multiply_runs(Panel panel, int n_vectors, int n_runs) noexcept nogil:
@@ -281,26 +271,3 @@ cdef void score_across(
         score_sparse_rows(work, stage, columns, rows, target)
     else:
         score_dense_rows(work, stage, columns, rows, target)
-
-
-cdef void plain_to_tiles(
-    Work* work, Tiles rows, Py_ssize_t n_rows, Py_ssize_t n_columns, Tiles scores
-) noexcept nogil:
-    cdef vec block[LANES]
-    cdef const real* last_row = rows.data + (n_rows - 1) * rows.pitch
-    cdef real* out
-    cdef Py_ssize_t lane, column, row = 0
-    while row < round_up(n_rows, work.padding):
-        out, column = vector_in(scores.data, scores.pitch, row), 0
-        if row + 1 >= n_rows:
-            for column in range(n_columns):
-                store(out + column * TILE_ROWS, splat(last_row[column]))
-        else:
-            while column < n_columns:
-                for lane in range(LANES):
-                    block[lane] = load(
-                        rows.data + min(row + lane, n_rows - 1) * rows.pitch + column
-                    )
-                store_transposed(block, out + column * TILE_ROWS, TILE_ROWS)
-                column += LANES
-        row += LANES

@@ -147,10 +147,6 @@ cdef inline void dot_as(const Dots* dots, Kind kind) noexcept nogil:
         dot_narrow(dots, 6, kind)
 
 
-cdef void dot(const Dots* dots) noexcept nogil:
-    with_kind(dots, DOTS, dots.source.kind)
-
-
 cdef inline void find_columns(
     Dots* dots, const real* centre, real* centres, Py_ssize_t first, Py_ssize_t lane,
     Py_ssize_t row,

@@ -1,5 +1,10 @@
 # Finding the input's values, and loading them as vectors of reals.
 
+cdef enum Reading:
+    # The loops that read the input, and so are compiled for each dtype.
+    ROWS_TO_TILES, COLUMNS_TO_TILES, ROWS_TO_ROWS, DOTS
+
+
 cdef inline Py_ssize_t row_at(Selection rows, Py_ssize_t position) noexcept nogil:
     position += rows.start
     return position if rows.order == NULL else rows.order[position]

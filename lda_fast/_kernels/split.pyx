@@ -17,8 +17,7 @@ cdef enum:
     VOTING_ROWS_A_CLASS = 384       # early exit saves less on fewer
     CACHED_WEIGHTS = 512 * 1024     # bytes that every core can keep for itself
     MOST_SHARED_SCORES = 1 << 19
-    # In multiply-adds: packing a value, reading a far weight, passing a score to another core.
-    PACKING_COST = 8
+    # In multiply-adds: reading a far weight, passing a score to another core.
     READING_COST = 8
     EXCHANGE_COST = 40
 
@@ -48,7 +47,7 @@ cdef bint score_columns(void* argument, Py_ssize_t start, Py_ssize_t stop) noexc
     memset(&plan, 0, sizeof(plan))
     plan.centre, plan.finish, plan.n_outputs = call.plan.centre, VALUES, stage.columns
     plan.stages[0], plan.n_stages = stage, 1
-    target.data += start * (4 if target.single else 8)
+    target.data += start * item_size(target.single)
     return note(call, call.kernels.score(&plan, call.source, call.rows, &target))
 
 
@@ -58,10 +57,6 @@ cdef inline Py_ssize_t fewest_of(Py_ssize_t count, double seconds) noexcept nogi
 
 cdef inline Py_ssize_t row_unit(const Call* call) noexcept nogil:
     return 1 if call.plan.stages[0].form == ACROSS else call.kernels.tile_rows
-
-
-cdef inline bint is_all_in_first_stage(const Plan* plan) noexcept nogil:
-    return plan.finish == VALUES and plan.n_stages == 1
 
 
 cdef inline double largest_portion(Py_ssize_t count, Py_ssize_t unit, int n_threads) noexcept nogil:
@@ -86,7 +81,7 @@ cdef double price_by_columns(const Call* call, int n_threads) noexcept nogil:
     cdef Py_ssize_t unit = row_unit(call), n_rows = ((call.rows.count - 1) // unit + 1) * unit
     cdef double columns = largest_portion(stage.columns, stage.width, n_threads)
     cdef double price = n_rows * (columns + PACKING_COST) + reading_price(call, columns)
-    if is_all_in_first_stage(call.plan):
+    if gives_scores(call.plan):
         return price + n_rows * columns * 4 / stage.inputs  # short stretches are slower to write
     if n_rows * stage.columns > MOST_SHARED_SCORES:
         return INFINITY
@@ -137,7 +132,7 @@ cdef Status run_call(Call call, double seconds, int n_threads) noexcept nogil:
     if call.source.layout != SPARSE and (
         price_by_columns(&call, n_threads) < price_by_rows(&call, n_threads)
     ):
-        if is_all_in_first_stage(call.plan):
+        if gives_scores(call.plan):
             return by_columns(call, seconds, n_threads)
         return by_columns_then_rows(call, seconds, n_threads)
     return by_rows(call, seconds, n_threads, FEWEST_ROWS)

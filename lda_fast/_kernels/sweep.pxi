@@ -23,7 +23,7 @@ cdef inline bint streams_results(const Plan* plan) noexcept nogil:
     """Whether scores go from registers to the result in one run, from weights that stay near."""
     cdef const Stage* stage = &plan.stages[0]
     return (
-        stage.form == ACROSS and plan.finish == VALUES and plan.n_stages == 1
+        stage.form == ACROSS and gives_scores(plan)
         and stage.inputs <= RUN and stage.inputs * stage.columns * sizeof(real) <= L2_BUDGET
     )
 
@@ -86,7 +86,7 @@ cdef Py_ssize_t size_work(
     cdef Py_ssize_t scores = n_tiles * work.scores.pitch, spares = n_tiles * work.spare.pitch
     if stage.form == ACROSS:
         inputs = max(plain_rows, <Py_ssize_t>SIDE_BY_SIDE) * ROW_PITCH
-        if plan.finish == VALUES and not more_stages:
+        if gives_scores(plan):
             scores = spares = 0
     cdef Py_ssize_t plain = plain_rows * work.plain.pitch
     if stage.form == DOTTED:
@@ -174,7 +174,7 @@ cdef void use_values(
 ) noexcept nogil:
     cdef Py_ssize_t row = 0
     cdef char* out = target.data + rows_left.start * target.row_step
-    if target.row_step == (4 if target.single else 8):  # a lone column needs no rearranging
+    if target.row_step == item_size(target.single):  # a lone column needs no rearranging
         while row + LANES <= n_rows:
             store_as(
                 out + row * target.row_step,

@@ -5,9 +5,7 @@
 
 from cpython.pycapsule cimport PyCapsule_New
 from libc.math cimport INFINITY, ceil, sqrt
-from libc.stdint cimport (
-    int8_t, int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
-)
+from libc.stdint cimport int32_t, uintptr_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memcpy, memset
 
@@ -71,9 +69,11 @@ include "read.pxi"
 include "pack.pxi"
 include "write.pxi"
 include "gram.pxi"
+include "work.pxi"
 include "score.pxi"
 include "score_across.pxi"
 include "score_dotted.pxi"
+include "kinds.pxi"
 include "finish.pxi"
 include "sweep.pxi"
 include "early_exit.pxi"

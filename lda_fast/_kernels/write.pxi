@@ -22,7 +22,7 @@ cdef inline void interleave(const real* columns, int count, char* out, bint sing
         for column in range(count):
             items[lane * count + column] = columns[column * TILE_ROWS + lane]
     for column in range(count):
-        store_as(out + column * LANES * (4 if single else 8), load(items + column * LANES), single)
+        store_as(out + column * LANES * item_size(single), load(items + column * LANES), single)
 
 
 cdef inline void write_values_as(
@@ -30,12 +30,10 @@ cdef inline void write_values_as(
     Py_ssize_t n_rows, Py_ssize_t rows_left, bint single,
 ) noexcept nogil:
     cdef vec block[LANES]
-    cdef Py_ssize_t lane, size = 4 if single else 8
+    cdef Py_ssize_t lane, size = item_size(single)
     cdef Py_ssize_t column = n_columns // LANES * LANES
-    if n_columns <= 4 and n_rows == LANES and row_step == n_columns * size:
-        if n_columns == 1:
-            interleave(columns, 1, out, single)
-        elif n_columns == 2:
+    if 2 <= n_columns <= 4 and n_rows == LANES and row_step == n_columns * size:
+        if n_columns == 2:
             interleave(columns, 2, out, single)
         elif n_columns == 3:
             interleave(columns, 3, out, single)

@@ -6,6 +6,3 @@ class Mark:
     def __init__(self, first: Array, second: Array | None = None) -> None: ...
     def matches(self, first: object, second: object = None) -> bool:
         """Whether these are plain arrays of the same shapes, dtypes and bytes."""
-
-def count_same(first: Array, given: object) -> int | None:
-    """The number of equal labels in plain vectors of integers or text; None for any others."""
