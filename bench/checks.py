@@ -16,7 +16,7 @@ def check_prediction(cell: Cell, model: Any, method: str, X: Array, answer: Any)
     """Compare rows from all over the answer with the model's weights applied in float64."""
     widest = max(cell.shape.features, cell.shape.pairs if cell.pairwise else cell.shape.classes)
     rows = np.linspace(0, len(X) - 1, min(len(X), 500, BLOCK_ENTRIES // widest)).astype(int)
-    expected = written_by_hand(model, method, np.float64)(X[rows].astype(np.float64))
+    expected = written_by_hand(model, method, np.float64, len(rows))(X[rows].astype(np.float64))
     require(np.shape(answer) == (len(X), *expected.shape[1:]), f"{method} has the wrong shape")
     found = np.asarray(answer)[rows]
     votes = cell.pairwise and method == "decision_function" and cell.shape.classes > 2

@@ -18,15 +18,17 @@ Method = Callable[[Array], Array]
 
 # A dense tally costs pairs x classes a row, and beyond this loses to a sparse one.
 MOST_CLASSES_IN_DENSE_TALLY = 200
+# More margins than this are taken in blocks of rows, or their temporaries would exhaust the memory.
+MOST_MARGINS = 1 << 25
 
 
-def written_by_hand(model: Any, method: str, dtype: DTypeLike) -> Method:
-    """Return `method` as a function of X, with the weights of a fitted model in `dtype`."""
+def written_by_hand(model: Any, method: str, dtype: DTypeLike, n_rows: int) -> Method:
+    """Return `method` for that many rows, with the weights of a fitted model in `dtype`."""
     if method in ("transform", "reconstruct", "mahalanobis"):
         return _geometry(model, method, dtype)
     W, b = np.ascontiguousarray(model.coef_.T, dtype), model.intercept_.astype(dtype)
     if hasattr(model, "pairs_"):
-        return _pairwise(W, b, model.classes_, method)
+        return _pairwise(W, b, model.classes_, method, n_rows)
     if len(model.classes_) == 2:
         return _two_classes(W[:, 0], b[0], model.classes_, method)
     return _pooled(W, b, model.classes_, method)
@@ -64,7 +66,7 @@ def _two_classes(w: Array, b: float, classes: Array, method: str) -> Method:
     }[method]
 
 
-def _pairwise(W: Array, b: Array, classes: Array, method: str) -> Method:
+def _pairwise(W: Array, b: Array, classes: Array, method: str, n_rows: int) -> Method:
     identity = scipy.sparse.eye_array(len(classes), dtype=np.float32, format="csr")
     first, second = (identity[side] for side in np.triu_indices(len(classes), 1))
     if len(classes) <= MOST_CLASSES_IN_DENSE_TALLY:
@@ -81,7 +83,7 @@ def _pairwise(W: Array, b: Array, classes: Array, method: str) -> Method:
         shares = 1 / (1 + (1 / odds) @ first + odds @ second)
         return shares / shares.sum(1, keepdims=True)
 
-    return {
+    whole = {
         "predict": lambda X: classes[votes(X).argmax(1)],
         "votes": votes,
         "margins": lambda X: X @ W + b,
@@ -89,6 +91,12 @@ def _pairwise(W: Array, b: Array, classes: Array, method: str) -> Method:
         "predict_proba": predict_proba,
         "predict_log_proba": lambda X: np.log(predict_proba(X)),
     }[method]
+    step = max(MOST_MARGINS // len(b), 1)
+
+    def in_blocks(X: Array) -> Array:
+        return np.concatenate([whole(X[start : start + step]) for start in range(0, len(X), step)])
+
+    return whole if n_rows <= step or method == "margins" else in_blocks
 
 
 def _geometry(model: Any, method: str, dtype: DTypeLike) -> Method:

@@ -257,7 +257,9 @@ def predictors(
         }.get(core_method, [])
 
     contenders = _on_blas(
-        NUMPY, lambda: complete(written_by_hand(model, core_method, dtype)), arguments
+        NUMPY,
+        lambda: complete(written_by_hand(model, core_method, dtype, len(arguments[0]))),
+        arguments,
     )
     contenders += [
         Contender(name, partial(onnx_session, name == ONNX_RAW, n), arguments, _threads(n))

@@ -105,5 +105,12 @@ def race(
 
 
 def best_time(function: Callable[..., Any], *arguments: Any) -> float:
-    """The best time of a call that has no rival."""
-    return race([ready(OURS, function, *arguments)], rounds=5, budget=2.0)[OURS].seconds
+    """The best time of a call that has no rival.
+
+    A turn's first call is cold, so each turn has room for several, or long calls would look worse
+    than short ones.
+    """
+    contender = ready(OURS, function, *arguments)
+    contender.take_turn(0)
+    turn = max(min(5 * contender.seconds, 1.0), 0.06)
+    return race([contender], rounds=5, turn=turn, budget=2.0)[OURS].seconds

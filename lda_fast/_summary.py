@@ -9,7 +9,6 @@ from lda_fast._common import Array, Floats, Indices, read_only
 from lda_fast._pooled_fit import PooledFit
 from lda_fast._products import symmetric
 from lda_fast._solve import Problem, project
-from lda_fast._summary_text import as_html, as_text
 from lda_fast._whiten import Spectrum, System
 
 # A share of a unit direction's squared length, or of an axis's unit variance, that counts as none.
@@ -83,9 +82,13 @@ class Summary:
                 vars(self)[name] = read_only(value)
 
     def __repr__(self) -> str:
+        from lda_fast._summary_text import as_text  # slow to import, and seldom needed
+
         return as_text(self)
 
     def _repr_html_(self) -> str:
+        from lda_fast._summary_text import as_html  # slow to import, and seldom needed
+
         return as_html(self)
 
 
