@@ -189,9 +189,12 @@ def join_classes(known: Array, new: Array) -> Array:
         return known if len(known) else new
     if known.dtype != new.dtype or known.dtype.kind == "O":
         check_same_family(known, new)
-    if known.dtype == new.dtype and known.dtype.kind != "O":
-        added = new[positions(new, known) < 0]
-        return np.sort(np.concatenate([known, added]), kind="stable") if len(added) else known
+    if known.dtype == new.dtype or known.dtype.kind == new.dtype.kind == "U":
+        # No sort: a stream may bring its classes a few at a time.
+        places = known.searchsorted(new)
+        if not np.count_nonzero(fresh := known.take(places, mode="clip") != new):
+            return known
+        return np.insert(known.astype(np.result_type(known, new)), places[fresh], new[fresh])
     if set(known.tolist()).issuperset(new.tolist()):
         return known
     if family_of(known) == "integer" and np.result_type(known, new).kind == "f":

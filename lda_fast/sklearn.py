@@ -292,12 +292,11 @@ class LinearDiscriminantAnalysis(discriminant_analysis.LinearDiscriminantAnalysi
         float
         """
         predicted = self.predict(X)
-        if sample_weight is None and type(predicted) is np.ndarray:
-            labels = y if type(y) is np.ndarray else plain_vector(y)
+        vector = y.ndim == 1 if type(y) is np.ndarray else library_of(y).endswith("Series")
+        if vector and sample_weight is None and type(predicted) is np.ndarray:
             try:
-                if labels is not None and labels.ndim == 1:
-                    right, total = count_right(predicted, labels, None)
-                    return right / total
+                right, total = count_right(predicted, y, None)
+                return right / total
             except (TypeError, ValueError):
                 pass  # scikit-learn words the refusals
         return float(accuracy_score(y, predicted, sample_weight=sample_weight))

@@ -171,3 +171,14 @@ def test_reconstructing_from_narrow_integers_keeps_the_spread(offset, unit):
 def test_a_series_of_pandas_own_labels_brings_no_warning(labels):
     series = pd.Series(labels[y])
     assert LDA().fit(X, series).score(X, series) == LDA().fit(X, y).score(X, y)
+
+
+@pytest.mark.parametrize("kind", [list, lambda names: np.array(names, object)])
+def test_classes_that_arrive_one_by_one_in_any_order(kind):
+    names = ["mm", "z", "a", "long name", "n", "mm!", "a"]
+    model, parts = LDA(), np.array_split(X, len(names))
+    for name, rows in zip(names, parts, strict=True):
+        model.partial_fit(rows, kind([name] * len(rows)))
+    whole = LDA().fit(X, np.repeat(names, list(map(len, parts))))
+    assert model.classes_.tolist() == sorted(set(names))
+    np.testing.assert_allclose(model.means_, whole.means_)

@@ -431,3 +431,11 @@ def test_an_edit_anywhere_in_large_weights_or_in_the_names_is_seen():
     model.feature_names_in_[0] = "other"
     with pytest.raises(ValueError, match="feature names"):
         model.predict(FRAME)
+
+
+@pytest.mark.parametrize("dtype", ["str", "category", object])
+def test_score_against_a_long_series_of_text(dtype):
+    rows = np.tile(X, (20, 1))
+    labels = pd.Series(np.tile(np.array(["b", "aa", "ccc"])[y], 20), dtype=dtype)
+    ours, theirs = both(rows, labels, "svd")
+    assert ours.score(rows, labels) == theirs.score(rows, labels) < 1

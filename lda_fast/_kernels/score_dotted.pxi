@@ -220,6 +220,15 @@ cdef void dot_packed_rows(Work* work, Dots dots) noexcept nogil:
         first += DOTTED_PIECE
 
 
+cdef void fetch_short_rows(const Source* source, Selection rows) noexcept nogil:
+    """The hardware keeps up with long ones by itself."""
+    cdef uintptr_t stretches[MOST_STRETCHES]
+    cdef Lookahead ahead = no_lookahead()
+    if source.layout != BY_COLUMN and source.n_features * source.feature_step <= 16 * LINE:
+        look_at(&ahead, stretches, source, rows, 0, source.n_features)
+        advance(&ahead, 32 * TILE_ROWS)
+
+
 cdef inline void add_up_lanes(const real* partials, Py_ssize_t n_rows, real* out) noexcept nogil:
     cdef vec block[LANES]
     cdef vec total = load(out)
@@ -254,6 +263,7 @@ cdef void score_dotted(Work* work, const Stage* stage, Selection rows, Tiles sco
         if in_place and source.layout == BY_ROW:
             dot(&dots)
         else:
+            fetch_short_rows(source, part_of(rows, row + 2 * TILE_ROWS, TILE_ROWS))
             dot_packed_rows(work, dots)
         for vector in range(round_up(dots.rows.count, LANES) // LANES):
             out = vector_in(scores.data, scores.pitch, row + vector * LANES)
