@@ -183,6 +183,12 @@ def encode(y: Any, first_row: int = 0) -> tuple[Array, Codes]:
     return classes, codes
 
 
+def _search(labels: Array, classes: Array) -> tuple[Indices, Array]:
+    """Where each label belongs among one or more sorted classes, and whether it is new."""
+    places = classes.searchsorted(labels)
+    return places, classes.take(places, mode="clip") != labels
+
+
 def join_classes(known: Array, new: Array) -> Array:
     """The sorted union of two sets of classes; `known` itself if nothing is added."""
     if not len(known) or not len(new):
@@ -191,8 +197,8 @@ def join_classes(known: Array, new: Array) -> Array:
         check_same_family(known, new)
     if known.dtype == new.dtype or known.dtype.kind == new.dtype.kind == "U":
         # No sort: a stream may bring its classes a few at a time.
-        places = known.searchsorted(new)
-        if not np.count_nonzero(fresh := known.take(places, mode="clip") != new):
+        places, fresh = _search(new, known)
+        if not np.count_nonzero(fresh):
             return known
         return np.insert(known.astype(np.result_type(known, new)), places[fresh], new[fresh])
     if set(known.tolist()).issuperset(new.tolist()):
@@ -214,8 +220,8 @@ def check_same_family(known: Array, new: Array, numbers_alike: bool = False) -> 
 def positions(labels: Array, classes: Array) -> Indices:
     """Each label's index among the sorted classes, or -1."""
     if labels.dtype == classes.dtype and labels.dtype.kind != "O" and len(classes):
-        places = classes.searchsorted(labels)
-        return np.where(classes.take(places, mode="clip") == labels, places, -1)
+        places, fresh = _search(labels, classes)
+        return np.where(fresh, -1, places)
     index = {label: position for position, label in enumerate(classes.tolist())}
     if labels.dtype.kind in "Mm" and labels.dtype.kind == classes.dtype.kind:
         labels = labels.astype(classes.dtype)

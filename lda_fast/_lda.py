@@ -217,8 +217,7 @@ class LDA(Model[PooledFit], NamedOutput):
     @property
     def centers_(self) -> Floats:
         """The projected class means; shape (k, n_components)."""
-        state = self._fitted()
-        return read_only((state.projection.centres * state.projection.stretch)[:, : state.width])
+        return read_only(self._fitted().projected_means)
 
     @property
     def eigenvalues_(self) -> Floats:

@@ -86,6 +86,10 @@ class PooledFit(Fit):
         """One row an axis."""
         return self.projection.axes[: self.width] * self.projection.stretch[: self.width, None]
 
+    @property
+    def projected_means(self) -> Floats:
+        return (self.projection.centres * self.projection.stretch)[:, : self.width]
+
     @lazy
     def scores_by_distance(self) -> bool:
         solution = self.solution
@@ -172,8 +176,7 @@ class PooledFit(Fit):
         )
         weights = np.divide(inverse, lengths, order="C")
         centre = self.solution.centre
-        centres = (self.projection.centres * self.projection.stretch)[:, : self.width]
-        spread = np.hypot(1, np.abs(centres).max(axis=0))
+        spread = np.hypot(1, np.abs(self.projected_means).max(axis=0))
         reach = np.abs(weights).max(axis=1)
         single = ((np.abs(centre) <= _FARTHEST_FLOAT32_CENTRE * reach) & (reach > 1e-20)).all()
         origin = np.zeros(self.width)

@@ -12,7 +12,7 @@ from lda_fast._errors import not_fitted
 from lda_fast._files import FilePath
 from lda_fast._inputs import as_table, is_dask
 from lda_fast._labels import distinct_classes
-from lda_fast._moments import Moments, require_matrices
+from lda_fast._moments import Moments, no_rows, require_matrices
 from lda_fast._products import add_outer_products, symmetric
 from lda_fast._read_ahead import following
 from lda_fast._save import save_scatter
@@ -272,7 +272,7 @@ def extend(
     y, sample_weight = computed(y), computed(sample_weight)
     with following(X, table, verbose) as advance:
         if stream is None and more_may_come and is_small(table.n_rows, table.n_features, 8):
-            stream = Stream.empty(table.n_features, table.names, per_class, n_threads)
+            stream = Stream.of(no_rows(table.n_features, per_class), table.names, n_threads)
         if stream is None:
             return Stream.read(table, y, sample_weight, per_class, n_threads, advance, admit)
         return stream.extended(table, y, sample_weight, owner, n_threads, advance)

@@ -46,11 +46,6 @@ class Stream:
         return Stream(moments, moments.classes, names, n_threads)
 
     @staticmethod
-    def empty(n_features: int, names: Names, per_class: bool, n_threads: int) -> "Stream":
-        moments = no_rows(n_features, per_class)
-        return Stream(moments, moments.classes, names, n_threads)
-
-    @staticmethod
     def read(
         table: Table,
         y: Any,

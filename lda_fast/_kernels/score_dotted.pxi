@@ -209,7 +209,6 @@ cdef void dot_packed_rows(Work* work, Dots dots) noexcept nogil:
     cdef Py_ssize_t first = 0, d = work.source.n_features, pitch = DOTTED_PIECE + LANES
     packed.layout, packed.kind = BY_ROW, FLOAT64 if sizeof(real) == 8 else FLOAT32
     packed.data, packed.row_step = <const char*>work.inputs.data, pitch * sizeof(real)
-    packed.end = packed.data + rows.count * packed.row_step
     dots.source, dots.rows, dots.centre = &packed, Selection(NULL, 0, rows.count), zeros
     while first < d:
         first = min(first, d - LANES)
