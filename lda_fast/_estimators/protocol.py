@@ -22,6 +22,17 @@ def _brief(value: object) -> str:
     return reprlib.repr(getattr(value, "tolist", lambda: value)())
 
 
+def refuse_overridden(model: object, caller: str, others: tuple[str, ...], remedy: str) -> None:
+    """For a caller that works from a model's parts, and not by its predictions or these methods."""
+    for name in (*others, "predict", "predict_proba", "predict_log_proba", "decision_function"):
+        owner = next(each for each in (model, *type(model).__mro__) if name in vars(each))
+        if owner is model or owner.__module__.partition(".")[0] not in ("lda_fast", "sklearn"):
+            raise TypeError(
+                f"This {type(model).__name__} has its own {name}, which {caller} would not call. "
+                f"{remedy}, or prepare the rows yourself and use a plain model."
+            )
+
+
 class Estimator:
     """Parameters are the arguments of `__init__`, each stored unchanged under its own name."""
 

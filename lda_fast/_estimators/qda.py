@@ -139,9 +139,8 @@ class QDA(RankingModel[QuadraticState]):
     @property
     def covariances_(self) -> Floats:
         """Each class's covariance, after pooling and shrinkage; shape (k, d, d)."""
-        n_threads = self._threads()
         state = self._fitted()
-        return read_only(state.with_solver(lambda solver: solver.covariances(n_threads), n_threads))
+        return read_only(state.with_solver(lambda solver: solver.covariances(), self._threads()))
 
     @property
     def pooling_(self) -> Floats:

@@ -50,6 +50,7 @@ from lda_fast._input.stacks import (
     naming,
     places,
     shares_right,
+    show_index,
     stacked_labels,
     stacked_weights,
 )
@@ -99,6 +100,7 @@ __all__ = [
     "read_weights",
     "renumbered",
     "shares_right",
+    "show_index",
     "show_labels",
     "sliceable",
     "stacked_labels",

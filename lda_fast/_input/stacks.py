@@ -2,17 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
+from functools import reduce
 from typing import Any
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices, Value
-from lda_fast._input.classes import check_same_family, positions
+from lda_fast._common import Array, Floats, Indices, Value, spans
+from lda_fast._input.classes import check_same_family, join_classes, positions
 from lda_fast._input.errors import renumbered
 from lda_fast._input.labels import Codes, encode
 from lda_fast._input.libraries import is_dask
 from lda_fast._input.vectors import label_vector, read_weights, sliceable
+from lda_fast._kernels.tuning import CONVERTED_VALUES
+from lda_fast._runtime.machine import require_memory
 
 Shape = tuple[int, ...]
 
@@ -73,42 +76,6 @@ def _shaped(given: Any, n_rows: int, name: str) -> tuple[Any, Shape]:
     return values, shape
 
 
-def _flattened(given: Any, n_rows: int, name: str) -> tuple[Any, Shape]:
-    """All the vectors, end to end, and the shape that they came in."""
-    values, shape = _shaped(given, n_rows, name)
-    return values if len(shape) == 1 else np.ravel(np.asanyarray(values)), shape
-
-
-def _naming_vectors(
-    name: str, shape: Shape, chosen: Indices | None = None
-) -> AbstractContextManager[None]:
-    def place(item: int) -> object:
-        vector, row = divmod(item, shape[-1])
-        vector = vector if chosen is None else chosen.item(vector)
-        return f"{row} of {name}{show_index(vector, shape[:-1])}" if shape[:-1] else row
-
-    return renumbered(place)
-
-
-def stacked_labels(y: Any, n_rows: int) -> tuple[Array, Codes]:
-    """The sorted classes of all of y, and each label's index among them, of shape (..., n_rows)."""
-    labels, shape = _flattened(label_vector(y, n_rows) if y is None else y, n_rows, "y")
-    with _naming_vectors("y", shape):
-        classes, codes = encode(labels[: math.prod(shape)])
-    return classes, codes.reshape(shape)
-
-
-def stacked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    """Checked weights of shape (..., n_rows)."""
-    if sample_weight is None:
-        return None
-    given, shape = _flattened(sample_weight, n_rows, "sample_weight")
-    with _naming_vectors("sample_weight", shape):
-        weights = read_weights(given, range(math.prod(shape)))
-    assert weights is not None
-    return weights.reshape(shape)
-
-
 class StackedVectors:
     """Labels or weights of shape (..., n_rows), of which only the vectors asked for are read."""
 
@@ -125,7 +92,12 @@ class StackedVectors:
         return classes[codes[0]]
 
     def _read(self, read: Callable[[Any], Value], chosen: Indices) -> Value:
-        with _naming_vectors(self._name, (*self.shape, self._n_rows), chosen):
+        def place(item: int) -> object:
+            vector, row = divmod(item, self._n_rows)
+            index = show_index(chosen.item(vector), self.shape)
+            return f"{row} of {self._name}{index}" if self.shape else row
+
+        with renumbered(place):
             if not self.shape:
                 return read(self._values[: self._n_rows])
             return read(np.ravel(self._values[np.unravel_index(chosen, self.shape)]))
@@ -139,7 +111,44 @@ class StackedVectors:
         """Of shape (vectors, n_rows), or (1, n_rows) if there are no leading axes."""
         weights = self._read(lambda values: read_weights(values, range(len(values))), chosen)
         assert weights is not None
-        return weights.reshape(-1, self._n_rows)
+        return weights.reshape(len(chosen) if self.shape else 1, self._n_rows)
+
+    def whole(self, dtype: Any) -> tuple[Array, list[Indices]]:
+        """Room for all the vectors, and their numbers, in parts between which Ctrl-C is seen."""
+        size, n_rows = math.prod(self.shape), self._n_rows
+        require_memory(
+            size * n_rows * np.dtype(dtype).itemsize // 8,
+            lambda: f"Reading {self._name}, of shape {(*self.shape, n_rows)},",
+            "Pass fewer vectors at a time.",
+        )
+        parts = spans(size, max(CONVERTED_VALUES // max(n_rows, 1), 1))
+        return np.empty((size, n_rows), dtype), [np.arange(each.start, each.stop) for each in parts]
+
+
+def stacked_labels(y: Any, n_rows: int) -> tuple[Array, Codes]:
+    """The sorted classes of all of y, and each label's index among them, of shape (..., n_rows)."""
+    vectors = StackedVectors(label_vector(y, n_rows) if y is None else y, n_rows, "y")
+    codes, parts = vectors.whole(np.intc)
+    found = []
+    for chosen in parts:
+        own, codes[chosen] = vectors.labels(chosen)
+        found.append(own)
+    classes = reduce(join_classes, found, np.zeros(0))
+    for chosen, own in zip(parts, found, strict=True):
+        if len(own) < len(classes):
+            codes[chosen] = positions(own, classes)[codes[chosen]]
+    return classes, codes.reshape(*vectors.shape, n_rows)
+
+
+def stacked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Checked weights of shape (..., n_rows)."""
+    if sample_weight is None:
+        return None
+    vectors = StackedVectors(sample_weight, n_rows, "sample_weight")
+    weights, parts = vectors.whole(np.float64)
+    for chosen in parts:
+        weights[chosen] = vectors.weights(chosen)
+    return weights.reshape(*vectors.shape, n_rows)
 
 
 def shares_right(predicted: Indices, classes: Array, y: Any, sample_weight: Any) -> Floats:

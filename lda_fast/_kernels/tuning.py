@@ -277,6 +277,9 @@ SCREEN_CHUNK = 64
 
 # ---- Many models
 
+# The Python objects of one fitted model take about as much memory as this many float64 values.
+STATE_VALUES = 1000
+
 # Folds are solved in rounds, which hold about this many values (128 MB) or one task a thread.
 FOLD_ROUND_VALUES = 1 << 24
 
@@ -286,6 +289,7 @@ ATOMS_PER_SET = 4
 # Beyond a few atoms, all together may hold this many values (512 MB), or as many as the input.
 FEW_ATOMS = 12
 ATOM_VALUES = 1 << 26
+MOST_SETS = 32  # at a time, since each has a byte for every row
 
 # Sharing a total takes about 100 us of Python, the time of this many multiply-adds on two cores.
 WORK_WORTH_SHARING = 4e6
@@ -327,6 +331,7 @@ SHORTEST_FOLD_RUN = 10
 # Label vectors are read this many at a time, or fewer where their folds would take more than 16 MB.
 MOST_LABEL_VECTORS = 64
 LABEL_FOLD_VALUES = 1 << 23
+MOST_LISTED_MODELS = 1 << 16  # whose places are worked out at once, in some 5 MB
 
 # Each thread copies one model's rows. At this many values (4 MB), the work on a model outweighs
 # the few milliseconds that Python takes to cross-validate it alone.

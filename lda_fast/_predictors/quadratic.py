@@ -11,6 +11,7 @@ from lda_fast._kernels.score.scorer import Scorer
 from lda_fast._predictors.by_score import ByScore
 from lda_fast._predictors.predictor import Columns, Method
 from lda_fast._predictors.scoring import fill_in, make_scorer
+from lda_fast._runtime.machine import require_memory
 from lda_fast._solvers.solution import QuadraticSolution
 
 
@@ -20,12 +21,27 @@ class QuadraticPredictor(ByScore):
     ) -> None:
         super().__init__(columns, classes, solution.priors, costs)
         self.solution = solution
+        self._parts: dict[bytes, tuple[Floats, Floats, Floats, dict[int, object]]] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_parts": {}}
 
     def _recipe(self, finish: Finish, classes: Indices, bias: Floats, **options: Any) -> Recipe:
-        solution = self.solution
-        own = slice(None) if len(classes) == len(self.classes) else classes
-        parts = solution.factors[own], solution.means[own], solution.remainders[own]
-        return Recipe.quadratic(finish, *parts, bias, **options)
+        """Recipes over the same classes share one packed copy of their factors."""
+        if (key := classes.tobytes()) not in self._parts:
+            solution, is_whole = self.solution, len(classes) == len(self.classes)
+            require_memory(
+                (1 if is_whole else 2) * len(classes) * solution.factors[0].size,
+                lambda: f"Preparing the covariances of {len(classes):,} classes for scoring",
+                "Use fewer features, or use LDA.",
+            )
+            own = slice(None) if is_whole else classes
+            parts = solution.factors[own], solution.means[own], solution.remainders[own]
+            self._parts.setdefault(key, (*parts, {}))
+        factors, means, remainders, packings = self._parts[key]
+        return Recipe.quadratic(
+            finish, factors, means, remainders, bias, packings=packings, **options
+        )
 
     def _class_recipe(self, finish: Finish, **options: Any) -> Recipe:
         solution, active = self.solution, self.active

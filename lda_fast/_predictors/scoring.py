@@ -30,7 +30,16 @@ def label_table(classes: Array) -> tuple[Array, Complete]:
     return classes, None
 
 
+def require_result(n_rows: int, width: int, item_bytes: int) -> None:
+    require_memory(
+        n_rows * width * item_bytes // 8,
+        lambda: f"A result of {n_rows:,} rows x {width:,} columns",
+        "Pass fewer rows at a time.",
+    )
+
+
 def _widen(result: Array, kept: Indices, filling: Array) -> Array:
+    require_result(len(result), len(filling), result.itemsize)
     whole = np.empty((len(result), len(filling)), result.dtype)
     whole[:] = filling
     whole[:, kept] = result
@@ -49,12 +58,10 @@ def flatten(result: Array) -> Array:
 
 
 def score_table(scorer: Scorer, table: Table, n_threads: int, advance: Advance = None) -> Array:
-    if scorer.recipe.labels is None:
-        require_memory(
-            table.n_rows * scorer.width // (2 if table.float32 else 1),
-            lambda: f"A result of {table.n_rows:,} rows x {scorer.width:,} columns",
-            "Pass fewer rows at a time.",
-        )
+    if (labels := scorer.recipe.labels) is None:
+        require_result(table.n_rows, scorer.width, 4 if table.float32 else 8)
+    else:
+        require_result(table.n_rows, 1, labels.itemsize * (1 if scorer.complete is None else 2))
     out = scorer.allocate(table.n_rows, table.float32)
     sparse = scorer.recipe.factors is None  # whether the kernel can take sparse rows as they are
     for block in table.blocks(table.n_features if table.sparse and not sparse else 0):

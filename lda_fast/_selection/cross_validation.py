@@ -7,13 +7,14 @@ import numpy as np
 
 from lda_fast._common import Array
 from lda_fast._estimators.model import Model
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._input import StackedRows, encoded_labels, read_weights, sliceable, weight_vector
 from lda_fast._runtime.threads import count_threads
 from lda_fast._selection.folds import make_folds
 from lda_fast._selection.labellings import LabelReader
 from lda_fast._selection.many_searches import stacked_scores
 from lda_fast._selection.result import CrossValidation
-from lda_fast._selection.scoring import checked_scoring
+from lda_fast._selection.scoring import checked_scoring, warn_of_undefined
 from lda_fast._selection.search import Search, require_in_memory
 from lda_fast._solvers.settings import Settings, checked_pooling, checked_shrinkage
 
@@ -41,7 +42,8 @@ def cross_validate(
     Parameters
     ----------
     model : LDA, PairwiseLDA or QDA
-        Only its parameters are used. It is not changed.
+        Only its parameters are used. It is not changed. A subclass that overrides fitting or
+        predicting is refused.
     X : array-like of shape (..., n, d)
         Anything that ``fit`` takes, but for Dask collections. A strided view is read in place.
     y : array-like of shape (..., n)
@@ -58,18 +60,21 @@ def cross_validate(
         Values for that parameter of ``QDA``. Each is tried with each shrinkage.
     scoring : str or callable, default "accuracy"
         "accuracy", "balanced_accuracy", "roc_auc" (for two classes) or "neg_log_loss", as in
-        scikit-learn. A fold for which the score is undefined is refused.
+        scikit-learn. A fold's score is NaN, with one warning, where it is undefined: balanced
+        accuracy and AUC on a single class, or log loss on a class that the fold does not train on.
+        A model that has no score in any fold is refused.
         Or ``scoring(y, decision_values)`` on a fold's test rows, where higher is better. The values
         are ``decision_function``'s, over the classes of all training sets: one that this fold's
         lacks is treated as declared but not seen.
     sample_weight : array-like of shape (..., n), optional
-        Weights for fitting and for the named scores. A callable does not get them.
+        Weights for fitting and for the named scores. A callable does not get them. Rows of weight
+        0 are left out before folds are made, so a splitter does not see them.
 
     Returns
     -------
     CrossValidation
-        With ``best_shrinkage``, and ``scores`` of shape (..., s, folds). If ``pooling`` is given,
-        the shape is (..., p, s, folds) and there is a ``best_pooling``.
+        With ``scores`` of shape (..., s, folds), ``mean_scores`` and ``best_shrinkage``. If
+        ``pooling`` is given, the shape is (..., p, s, folds) and there is a ``best_pooling``.
 
     Examples
     --------
@@ -80,6 +85,9 @@ def cross_validate(
     """
     if not isinstance(model, Model):
         raise TypeError(f"model is {model!r}. Give an LDA, a PairwiseLDA or a QDA.")
+    refuse_overridden(
+        model, "cross_validate", ("fit", "score"), "Use scikit-learn's cross_validate"
+    )
     if shrinkage is None:
         shrinkage = [model.get_params()["shrinkage"]]
     shrinkage = _candidates(shrinkage, "shrinkage")
@@ -94,12 +102,13 @@ def cross_validate(
     if rows.shape or any(map(_has_leading_axes, vectors.values(), vectors)):
         reader = LabelReader(rows, y, sample_weight, groups, cv)
         scores = stacked_scores(search, reader, model.verbose)
-        return CrossValidation._of(scores, shrinkage, pooling)
-    table = rows.first
-    labels, codes = encoded_labels(y, table.n_rows)
-    weights = read_weights(weight_vector(sample_weight, table.n_rows), range(table.n_rows))
-    folds = make_folds(cv, X, y, groups, codes)
-    scores = search.scores(table, labels, codes, weights, folds, model.verbose)
+    else:
+        table = rows.first
+        labels, codes = encoded_labels(y, table.n_rows)
+        weights = read_weights(weight_vector(sample_weight, table.n_rows), range(table.n_rows))
+        folds = make_folds(cv, X, y, groups, codes, weights)
+        scores = search.scores(table, labels, codes, weights, folds, model.verbose)
+    warn_of_undefined(search.scoring, scores)
     return CrossValidation._of(scores, shrinkage, pooling)
 
 

@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lda_fast._common import Array, Indices
+from lda_fast._common import Array, Floats, Indices
 from lda_fast._estimators.state import State
 from lda_fast._files.contents import Kind, Results
 from lda_fast._input import renumbered, subsets
-from lda_fast._kernels.tuning import FOLD_ROUND_VALUES
+from lda_fast._kernels.tuning import FOLD_ROUND_VALUES, STATE_VALUES
 from lda_fast._predictors.linear import needs_distances
 from lda_fast._predictors.predictor import Columns, Method, Predictor
 from lda_fast._runtime.blas import with_blas
@@ -98,8 +98,11 @@ def fold_results(
     rows: LabelledRows,
     folds: list[Fold],
     method: Method,
-) -> Iterator[Array]:
-    """The method's result on the test rows: for each fold in turn, under each of the settings."""
+) -> Iterator[tuple[Array, Floats]]:
+    """The method's result on the test rows, and each class's weight in the training set.
+
+    They come for each fold in turn, under each of the settings.
+    """
     k, d = len(rows.classes), rows.table.n_features
     # Only LDA's amounts of shrinkage share a factorisation.
     together = [settings] if kind.KIND is Kind.LDA else [[each] for each in settings]
@@ -112,16 +115,19 @@ def fold_results(
     )
     size = _size(kind.KIND, k, d)
     sum_values = d * d * (k if kind.PER_CLASS else 2)
-    task_values = result_values + 3 * len(together[0]) * size.n_weights + sum_values
+    task_values = (
+        result_values + len(together[0]) * (3 * size.n_weights + STATE_VALUES) + sum_values
+    )
     round_size = max(FOLD_ROUND_VALUES // task_values, rows.n_threads)
-    streams = enumerate(rows.training_streams([fold.train for fold in folds]))
+    streams = enumerate(rows.training_streams(folds))
     tasks = (_Task(number, stream, own) for number, stream in streams for own in together)
     while batch := list(islice(tasks, round_size)):
         solving = size.n_factorisations * blas_work(batch[0].stream.settled)
         work = len(batch) * (solving + n_results * size.n_weights)
         # Yield outside `with_blas`, on the caller's thread, since `scoring` is the user's code.
-        for results in _run_round(kind, batch, rows, folds, method, work):
-            yield from results
+        done = _run_round(kind, batch, rows, folds, method, work)
+        for task, results in zip(batch, done, strict=True):
+            yield from ((result, task.stream.settled.counts) for result in results)
 
 
 def _run_round(

@@ -6,10 +6,21 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices
+from lda_fast._common import Array, Floats, Indices, spans
 from lda_fast._input import Codes, Shape, StackedRows, StackedVectors, broadcast_stacks, naming
-from lda_fast._kernels.tuning import LABEL_FOLD_VALUES, MOST_LABEL_VECTORS
-from lda_fast._selection.folds import Fold, deal, given_folds, is_count, reading_groups, times_in
+from lda_fast._kernels.tuning import LABEL_FOLD_VALUES, MOST_LABEL_VECTORS, MOST_LISTED_MODELS
+from lda_fast._selection.folds import (
+    Fold,
+    check_count,
+    deal,
+    dealt_folds,
+    given_folds,
+    is_count,
+    reading_groups,
+    reads_table,
+    times_in,
+    times_trained,
+)
 
 
 class Labellings(NamedTuple):
@@ -18,34 +29,43 @@ class Labellings(NamedTuple):
     classes: Array
     codes: Codes  # (vectors, rows)
     weights: Floats | None  # (vectors or 1, rows)
-    train: Array  # (vectors, folds, rows): how many times each row is used
-    test: Array  # the same
-    folds: list[list[Fold]] | None  # as a splitter gave them, with their test rows in its order
-    # For each model that uses one of the vectors, shape (models,). Those of one matrix adjoin.
-    places: Indices  # in the stack
-    matrices: Indices  # in X
-    vectors: Indices  # here
+    n_folds: int
+    folds: list[list[Fold]] | Indices  # as they were given, or the fold that tests each row
 
     def weights_of(self, vector: int) -> Floats | None:
         return None if self.weights is None else self.weights[vector % len(self.weights)]
 
     def folds_of(self, vector: int) -> list[Fold]:
-        if self.folds is not None:
+        if isinstance(self.folds, list):
             return self.folds[vector]
-        pairs = zip(self.train[vector], self.test[vector], strict=True)
-        return [Fold(train, np.flatnonzero(test)) for train, test in pairs]
+        return dealt_folds(self.folds[vector], self.n_folds)
+
+    def times_used(self) -> tuple[Array, Array]:
+        """How many times each row is trained on and tested; shapes (vectors, folds, rows)."""
+        if not isinstance(self.folds, list):
+            tested = self.folds[:, None] == np.arange(self.n_folds)[:, None]
+            return (~tested).view(np.uint8), tested.view(np.uint8)
+        rows, distinct = np.arange(self.codes.shape[1]), {id(own): own for own in self.folds}
+        times = {
+            key: np.array([(times_trained([f], rows), times_in(f.test, len(rows))) for f in own])
+            for key, own in distinct.items()
+        }
+        train, test = (np.array([times[id(own)][:, use] for own in self.folds]) for use in (0, 1))
+        return train, test
+
+
+class Jobs(NamedTuple):
+    """Models that use some labellings; shapes (models,). Those of one matrix adjoin."""
+
+    places: Indices  # in the stack
+    matrices: Indices  # in X
+    vectors: Indices  # among the labellings
 
 
 def _places(index: tuple[Indices, ...], own: Shape) -> Indices:
     """From positions in a stack to places in an argument that broadcasts to it."""
     padded = (1,) * (len(index) - len(own)) + own
     return np.ravel_multi_index(index, padded, mode="clip").ravel()
-
-
-def _times_used(folds: list[list[Fold]]) -> tuple[Array, Array]:
-    train = np.array([[fold.train for fold in own] for own in folds])
-    test = np.array([[times_in(fold.test, train.shape[2]) for fold in own] for own in folds])
-    return train, test
 
 
 class LabelReader:
@@ -64,21 +84,37 @@ class LabelReader:
             raise ValueError(f"The leading axes are {self.shape}, so there is no model to score.")
         self.X, self.y, self.cv = X, vectors["y"], cv
         self.weights, self.groups = vectors.get("sample_weight"), vectors.get("groups")
-        # The stack's axes are of two kinds: those along which these vectors vary, and the others.
-        self._own = np.broadcast_shapes((1,) * len(self.shape), *shapes.values())
+        # The stack's axes are of two kinds: those along which the folds or labels vary, and others.
+        split_by = [self.y.shape, shapes.get("groups", ()), X.shape if reads_table(cv) else ()]
+        self._own = np.broadcast_shapes((1,) * len(self.shape), *shapes.values(), *split_by)
         self._others = tuple(np.floor_divide(self.shape, self._own))
-        self._splits_alike = not (hasattr(cv, "split") and (self.y.shape or shapes.get("groups")))
-        self._first_folds = None if is_count(cv) else self._split(0)
-        self.n_folds = int(cv) if self._first_folds is None else len(self._first_folds)
+        self._splits_alike = not (hasattr(cv, "split") and any(split_by))
+        self._first_folds: list[Fold] = []
+        if is_count(cv):
+            check_count(cv, X.n_rows)
+        else:
+            self._first_weights = None
+            if self.weights is not None:
+                self._first_weights = self.weights.weights(np.zeros(1, np.intp))[0]
+            self._first_folds = self._split(0, self._first_weights)
+        self.n_folds = len(self._first_folds) or int(cv)
 
-    def _split(self, vector: int) -> list[Fold]:
+    def _splits_as_first(self, weights: Floats | None) -> bool:
+        first = self._first_weights
+        if weights is None or first is None or not hasattr(self.cv, "split"):
+            return self._splits_alike
+        return self._splits_alike and np.array_equal(weights > 0, first > 0)
+
+    def _split(self, vector: int, weights: Floats | None) -> list[Fold]:
+        if self._first_folds and (not vector or self._splits_as_first(weights)):
+            return self._first_folds
         index = np.unravel_index([vector], self._own)
         X, y, groups = (
             None if each is None else each.item(int(_places(index, each.shape)[0]))
             for each in (self.X, self.y, self.groups)
         )
         with naming(int(_places(index, self.shape)[0]), self.shape):
-            folds = given_folds(self.cv, X, y, groups, self.X.n_rows)
+            folds = given_folds(self.cv, X, y, groups, weights, self.X.n_rows)
             if vector and len(folds) != self.n_folds:
                 raise ValueError(
                     f"cv gives {len(folds)} folds here, but {self.n_folds} for the first model. "
@@ -89,35 +125,38 @@ class LabelReader:
     def _read(self, vectors: Indices) -> Labellings:
         index = np.unravel_index(vectors, self._own)
         classes, codes = self.y.labels(_places(index, self.y.shape))
-        weights = None
+        weights = groups = None
         if self.weights is not None:
             weights = self.weights.weights(_places(index, self.weights.shape))
-        folds = None
-        if (first := self._first_folds) is None:
-            groups = None
-            if self.groups is not None:
-                with reading_groups():
-                    groups = self.groups.labels(_places(index, self.groups.shape))[1]
-            test = deal(codes, groups, self.n_folds)[:, None] == np.arange(self.n_folds)[:, None]
-            train, test = (~test).view(np.uint8), test.view(np.uint8)
-        elif self._splits_alike:
-            folds = [first] * len(vectors)
-            train, test = (times.repeat(len(vectors), axis=0) for times in _times_used([first]))
-        else:
-            folds = [self._split(vector) if vector else first for vector in vectors]
-            train, test = _times_used(folds)
+        labellings = Labellings(classes, codes, weights, self.n_folds, [])
+        if self._first_folds:
+            own = map(labellings.weights_of, range(len(vectors)))
+            return labellings._replace(folds=list(map(self._split, vectors.tolist(), own)))
+        if self.groups is not None:
+            with reading_groups():
+                groups = self.groups.labels(_places(index, self.groups.shape))[1]
+        try:
+            return labellings._replace(folds=deal(codes, groups, weights, self.n_folds))
+        except ValueError:
+            if len(vectors) == 1:
+                with naming(int(_places(index, self.shape)[0]), self.shape):
+                    raise
+            for vector in vectors[:, None]:  # to name the first that is at fault
+                self._read(vector)
+            raise
 
-        n_others = math.prod(self._others)
-        others = np.unravel_index(np.arange(n_others), self._others)
-        models = tuple(own + other[:, None] for own, other in zip(index, others, strict=True))
-        places, matrices = _places(models, self.shape), _places(models, self.X.shape)
-        used = np.tile(np.arange(len(vectors)), n_others)
-        return Labellings(classes, codes, weights, train, test, folds, places, matrices, used)
+    def _jobs(self, vectors: Indices, others: range) -> Jobs:
+        index = np.unravel_index(vectors, self._own)
+        offsets = np.unravel_index(np.arange(others.start, others.stop), self._others)
+        models = tuple(own + other[:, None] for own, other in zip(index, offsets, strict=True))
+        used = np.tile(np.arange(len(vectors)), len(others))
+        return Jobs(_places(models, self.shape), _places(models, self.X.shape), used)
 
-    def __iter__(self) -> Iterator[Labellings]:
+    def __iter__(self) -> Iterator[tuple[Labellings, Jobs]]:
         total = math.prod(self._own)
-        size = min(
-            max(LABEL_FOLD_VALUES // max(self.n_folds * self.X.n_rows, 1), 1), MOST_LABEL_VECTORS
-        )
+        size = min(max(LABEL_FOLD_VALUES // (self.n_folds * self.X.n_rows), 1), MOST_LABEL_VECTORS)
         for start in range(0, total, size):
-            yield self._read(np.arange(start, min(start + size, total)))
+            vectors = np.arange(start, min(start + size, total))
+            labellings = self._read(vectors)
+            for others in spans(math.prod(self._others), MOST_LISTED_MODELS // len(vectors)):
+                yield labellings, self._jobs(vectors, others)

@@ -7,6 +7,7 @@ import numpy as np
 from lda_fast._common import Array, Floats, Indices
 from lda_fast._estimators.lda import LDA
 from lda_fast._estimators.linear_state import LinearState
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._input import Codes, as_table, encoded_labels, matrix_table, show_labels, subsets
 from lda_fast._predictors.predictor import Method
 from lda_fast._runtime.blas import with_blas
@@ -14,6 +15,7 @@ from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import progress
 from lda_fast._runtime.threads import count_threads
 from lda_fast._selection.fold_sums import LabelledRows
+from lda_fast._selection.folds import Fold
 from lda_fast._selection.search import require_in_memory
 from lda_fast._solvers.problem import Problem
 from lda_fast._solvers.system import Units
@@ -54,6 +56,7 @@ def leave_one_out(model: LDA, X: Any, y: Any) -> Array:
     """
     if not isinstance(model, LDA):
         raise TypeError(f"leave_one_out takes an LDA, not {model!r}. Use cross_validate.")
+    refuse_overridden(model, "leave_one_out", ("fit",), "Use scikit-learn's cross_val_predict")
     settings, n_threads = model._settings(), count_threads(model.n_threads)
     require_in_memory(X, y, "leave_one_out")
     table = as_table(X)
@@ -151,10 +154,8 @@ def _refit_without(
     numbers: Indices, fit: LinearState, rows: LabelledRows, posteriors: Array
 ) -> None:
     settings = fit.settings._replace(priors=fit.solution(rows.n_threads).priors, shrinkage=0.0)
-    everyone = np.arange(rows.table.n_rows)
-    streams = rows.training_streams([(everyone != row).view(np.uint8) for row in numbers])
-    for (_, row, table), stream in zip(
-        subsets(rows.table, list(numbers[:, None])), streams, strict=True
-    ):
+    tests = list(numbers[:, None])
+    streams = rows.training_streams(list(map(Fold, tests)))
+    for (_, row, table), stream in zip(subsets(rows.table, tests), streams, strict=True):
         refit = LinearState.of(settings, stream).predictor(Method.PREDICT_PROBA, rows.n_threads)
         posteriors[row] = refit.apply(Method.PREDICT_PROBA, table, 1)

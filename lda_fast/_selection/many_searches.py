@@ -11,7 +11,7 @@ import numpy as np
 from lda_fast import _kernels
 from lda_fast._common import Floats, Indices
 from lda_fast._files.contents import Kind
-from lda_fast._input import StackedRows, naming
+from lda_fast._input import StackedRows, Table, naming
 from lda_fast._kernels.input.rows import Rows
 from lda_fast._kernels.input.stacks import StackedSource
 from lda_fast._kernels.many.metrics import Metric
@@ -21,12 +21,14 @@ from lda_fast._kernels.tuning import (
     COPIED_SEARCH_VALUES,
     FOLD_PRODUCT_SECONDS,
     FOLD_VALUE_SECONDS,
+    LABEL_FOLD_VALUES,
     LONGEST_MODEL_SECONDS,
 )
 from lda_fast._runtime.blas import lapack, with_blas
+from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import progress
 from lda_fast._runtime.rounds import rounds
-from lda_fast._selection.labellings import Labellings, LabelReader
+from lda_fast._selection.labellings import Jobs, Labellings, LabelReader
 from lda_fast._selection.search import Search
 from lda_fast._solvers.many import linear_method, model_seconds
 from lda_fast._sums.moments import stays_factored
@@ -40,31 +42,32 @@ _FINISHES = {Metric.ROC_AUC: Finish.VALUES, Metric.NEG_LOG_LOSS: Finish.PROBABIL
 
 def stacked_scores(search: Search, reader: LabelReader, verbose: bool) -> Floats:
     """Of shape (..., settings, folds)."""
-    size = math.prod(reader.shape)
-    scores = np.empty(0)
+    size, n_settings = math.prod(reader.shape), len(search.settings)
+    require_memory(
+        size * (n_settings * (3 * reader.n_folds // 2 + 3) + 3),  # with their means and the best
+        lambda: f"Scoring {size:,} models on {reader.n_folds:,} folds",
+        "Cross-validate fewer at a time, by slicing the leading axes.",
+    )
+    scores = np.empty((size, n_settings, reader.n_folds))
     with progress(size, verbose, "models") as advance:
-        for labellings in reader:
-            if not scores.size:  # only now has the number of folds been checked
-                scores = np.empty((size, len(search.settings), reader.n_folds))
-            left = np.ones(len(labellings.places), bool)
-            for models, found in _side_by_side(search, reader.X, labellings):
-                scores[labellings.places[models]] = found
-                left[models] = np.isnan(found).any(axis=(1, 2))
+        for labellings, jobs in reader:
+            left = np.ones(len(jobs.places), bool)
+            for models, found in _side_by_side(search, reader.X, labellings, jobs):
+                scores[jobs.places[models]] = found
+                left[models] = np.isnan(found).all(axis=(1, 2))
                 if advance is not None:
                     advance(len(models) - int(left[models].sum()))
-            for model in sorted(np.flatnonzero(left).tolist(), key=labellings.places.item):
-                place = labellings.places.item(model)
+            for place, matrix, vector in sorted(np.column_stack(jobs)[left].tolist()):
                 with naming(place, reader.shape):
-                    scores[place] = _alone(search, reader.X, labellings, model)
+                    scores[place] = _alone(search, reader.X.table(matrix), labellings, vector)
                 if advance is not None:
                     advance(1)
     return scores.reshape(*reader.shape, *scores.shape[1:])
 
 
-def _alone(search: Search, X: StackedRows, labellings: Labellings, model: int) -> Floats:
-    vector = labellings.vectors.item(model)
+def _alone(search: Search, table: Table, labellings: Labellings, vector: int) -> Floats:
     return search.scores(
-        X.table(labellings.matrices.item(model)),
+        table,
         labellings.classes,
         labellings.codes[vector],
         labellings.weights_of(vector),
@@ -73,24 +76,25 @@ def _alone(search: Search, X: StackedRows, labellings: Labellings, model: int) -
 
 
 def _side_by_side(
-    search: Search, X: StackedRows, labellings: Labellings
+    search: Search, X: StackedRows, labellings: Labellings, jobs: Jobs
 ) -> Iterator[tuple[Indices, Floats]]:
-    """Some models and their scores, in which NaN leaves a model to Python."""
-    (_, n_folds, n), k, d = labellings.train.shape, len(labellings.classes), X.n_features
-    candidate_seconds = model_seconds(k, d) + FOLD_VALUE_SECONDS * n * k / max(n_folds, 1)
+    """Some models and their scores. One that has only NaN is left to Python."""
+    n_folds, n, k, d = labellings.n_folds, X.n_rows, len(labellings.classes), X.n_features
+    candidate_seconds = model_seconds(k, d) + FOLD_VALUE_SECONDS * n * k / n_folds
     seconds = n_folds * (
         len(search.settings) * candidate_seconds
         + n * d * (FOLD_VALUE_SECONDS + FOLD_PRODUCT_SECONDS * d)
     )
-    if seconds > LONGEST_MODEL_SECONDS or n * d > COPIED_SEARCH_VALUES or stays_factored(n, d, 1):
+    is_large = n * d > COPIED_SEARCH_VALUES or n * n_folds > LABEL_FOLD_VALUES
+    if seconds > LONGEST_MODEL_SECONDS or is_large or stays_factored(n, d, 1):
         return
     if (loop := _fold_loop(search, labellings, d, X.first.float32)) is None:
         return
-    for source, models, matrices in _sources(X, labellings.matrices):
-        jobs = np.column_stack([matrices, labellings.vectors[models]])
-        for span in rounds(len(jobs), seconds, search.n_threads):
+    for source, models, matrices in _sources(X, jobs.matrices):
+        pairs = np.column_stack([matrices, jobs.vectors[models]])
+        for span in rounds(len(pairs), seconds, search.n_threads):
             part = slice(span.start, span.stop)
-            run = partial(loop.run, source, jobs[part], len(span) * seconds, search.n_threads)
+            run = partial(loop.run, source, pairs[part], len(span) * seconds, search.n_threads)
             yield models[part], with_blas(run, d * d * (d + k))
 
 
@@ -108,10 +112,11 @@ def _sources(X: StackedRows, matrices: Indices) -> Iterator[tuple[StackedSource,
 
 def _fold_loop(search: Search, labellings: Labellings, d: int, float32: bool) -> "FoldLoop | None":
     """None if the kernel cannot score these models."""
-    classes, codes, weights, train, test, *_ = labellings
+    classes, codes, weights, *_ = labellings
     metric, k = search.scoring, len(classes)
     if not (search.kind.KIND is Kind.LDA and isinstance(metric, Metric)):
         return None
+    train, test = labellings.times_used()
     if k < 2 or (metric is Metric.ROC_AUC and k > 2) or not train.dtype == test.dtype == np.uint8:
         return None
     try:

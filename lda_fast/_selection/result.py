@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lda_fast._common import Floats, Indices, quietly
+from lda_fast._common import Floats, quietly
 
 
 class _Fields(NamedTuple):
@@ -14,11 +14,10 @@ class _Fields(NamedTuple):
 
 
 @quietly
-def _best(scores: Floats) -> Indices:
-    means = scores.mean(axis=-1)
-    means[np.isnan(means)] = -np.inf
-    best: Indices = means.argmax(axis=-1)
-    return best
+def _means(scores: Floats) -> Floats:
+    defined = ~np.isnan(scores)
+    means: Floats = scores.sum(axis=-1, where=defined) / defined.sum(axis=-1)
+    return means
 
 
 class CrossValidation(_Fields):
@@ -29,10 +28,12 @@ class CrossValidation(_Fields):
     shrinkage : tuple of length s
         The values that were tried, as they were given.
     scores : ndarray of shape (..., s, folds), or (..., p, s, folds) if ``pooling`` was given
-        The leading axes are those of the input.
+        The leading axes are those of the input. A score that its fold cannot define is NaN.
+    mean_scores : ndarray of shape (..., s), or (..., p, s)
+        The mean over the folds that have a score.
     best_shrinkage : float, str or None
-        The first of the values with the highest mean score. With leading axes, an array of
-        objects that holds each model's own best.
+        The first of the values with the highest of ``mean_scores``. With leading axes, an array
+        of objects that holds each model's own best.
     pooling : tuple of length p, or None if ``pooling`` was not given
     best_pooling : float, str or None
         The value that goes with ``best_shrinkage``; an array where that is one.
@@ -51,6 +52,10 @@ class CrossValidation(_Fields):
     pooling: tuple[Any, ...] | None = None
     best_pooling: Any = None
 
+    @property
+    def mean_scores(self) -> Floats:
+        return _means(self.scores)
+
     def __repr__(self) -> str:
         others = "".join(f", {name}={value!r}" for name, value in vars(self).items())
         return f"{super().__repr__()[:-1]}{others})"
@@ -60,7 +65,7 @@ class CrossValidation(_Fields):
         cls, scores: Floats, shrinkage: tuple[Any, ...], pooling: tuple[Any, ...] | None
     ) -> Self:
         """From scores of shape (..., candidates, folds), in which shrinkage varies fastest."""
-        best = _best(scores)
+        best = np.fmax(_means(scores), -np.inf).argmax(axis=-1)  # NaN counts as the least
         if pooling is not None:
             scores = scores.reshape(*scores.shape[:-2], len(pooling), len(shrinkage), -1)
         result = cls(shrinkage, scores, np.array(shrinkage, object).take(best, mode="wrap"))

@@ -1,20 +1,26 @@
 """From a model's results on a fold's test rows to a score."""
 
 import inspect
+import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from lda_fast._common import Array, Floats
-from lda_fast._input import Codes, show_labels
-from lda_fast._kernels.many.metrics import Metric
+from lda_fast._input import Codes, show_index, show_labels
+from lda_fast._kernels.many.metrics import Metric, score_results
 from lda_fast._predictors.predictor import Method
-from lda_fast._selection.folds import Fold
 
 Scoring = Metric | Callable[[Array, Array], float]
 
 _NAMED = {metric.name.lower(): metric for metric in Metric}
+_NEEDS = {
+    Metric.ACCURACY: "tests on a row of positive weight",
+    Metric.BALANCED_ACCURACY: "tests on two classes or more",
+    Metric.ROC_AUC: "trains and tests on both classes",
+    Metric.NEG_LOG_LOSS: "tests on some rows, and trains on every class that it tests",
+}
 
 
 def _takes_two_arguments(function: Callable[..., Any]) -> bool:
@@ -60,27 +66,33 @@ def check_classes(scoring: Scoring, classes: Array) -> None:
         )
 
 
-def check_fold(
-    metric: Metric, number: int, labels: Array, codes: Codes, weights: Floats, fold: Fold
-) -> None:
-    """Refuse a fold whose score is undefined."""
-    tested = codes[fold.test[weights[fold.test] > 0]]
-    if not len(tested):
-        raise ValueError(
-            f"There is nothing to score in fold {number}: no test row has a weight above "
-            "zero. Drop the rows of weight 0 before splitting."
-        )
-    if method_for(metric) is Method.PREDICT:
-        return
-    undefined = f"The {metric.name.lower()} of fold {number} is undefined:"
-    n_trained = np.bincount(codes[(fold.train > 0) & (weights > 0)], minlength=len(labels))
-    if len(unseen := np.unique(tested[n_trained[tested] == 0])):
-        raise ValueError(
-            f"{undefined} it tests on the classes {show_labels(labels[unseen])}, but does not "
-            "train on them. Give every training set rows of each class, or use 'accuracy'."
-        )
-    if metric is Metric.ROC_AUC and tested.min() == tested.max():
-        raise ValueError(
-            f"{undefined} it tests only on class {show_labels(labels[tested[:1]])[1:-1]}. Use "
-            "fewer folds, so that each tests on both classes, or use 'accuracy'."
+def is_defined(metric: Metric, codes: Codes, weights: Floats, k: int) -> bool:
+    """Whether test rows with these labels can have a score, whatever is predicted for them."""
+    results = np.zeros((len(codes), k if metric is Metric.NEG_LOG_LOSS else 1))
+    return not np.isnan(score_results(metric, results, codes, weights, k))
+
+
+def _cause(scoring: Scoring) -> str:
+    if not isinstance(scoring, Metric):
+        return "scoring returned NaN"
+    return f"{scoring.name.lower()} is undefined unless a fold {_NEEDS[scoring]}"
+
+
+def no_score(scoring: Scoring) -> ValueError:
+    return ValueError(
+        f"There is nothing to score in any fold: {_cause(scoring)}. Use fewer or other folds, or "
+        "another scoring."
+    )
+
+
+def warn_of_undefined(scoring: Scoring, scores: Floats) -> None:
+    """For scores of shape (..., settings, folds), on behalf of this function's caller."""
+    undefined = np.isnan(scores).any(axis=-2)
+    if count := np.count_nonzero(undefined):
+        place, fold = divmod(int(undefined.argmax()), scores.shape[-1])
+        where = f" at index {show_index(place, scores.shape[:-2])}" if scores.ndim > 2 else ""
+        warnings.warn(
+            f"{count:,} of {undefined.size:,} folds have the score NaN, such as fold {fold}"
+            f"{where}: {_cause(scoring)}. mean_scores and the best_ values skip them.",
+            stacklevel=3,
         )

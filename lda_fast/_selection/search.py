@@ -11,8 +11,8 @@ from lda_fast._input import Codes, Table, is_dask
 from lda_fast._kernels.many.metrics import Metric, score_results
 from lda_fast._selection.fold_results import fold_results
 from lda_fast._selection.fold_sums import LabelledRows
-from lda_fast._selection.folds import Fold
-from lda_fast._selection.scoring import Scoring, check_classes, check_fold, method_for
+from lda_fast._selection.folds import Fold, ever_trained
+from lda_fast._selection.scoring import Scoring, check_classes, is_defined, method_for, no_score
 from lda_fast._solvers.settings import Settings
 
 
@@ -43,13 +43,17 @@ class Search:
         folds: list[Fold],
         verbose: bool = False,
     ) -> Floats:
-        """Of shape (settings, folds)."""
+        """Of shape (settings, folds), with NaN where a score is undefined."""
         kind, scoring = self.kind, self.scoring
         counts = np.ones(len(label_codes)) if weights is None else weights
         classes, codes = _trained_first(labels, label_codes, counts, folds)
         k = len(classes)
         kind.admit(k, table.n_features)
         check_classes(scoring, classes)
+        if isinstance(scoring, Metric) and not any(
+            k < 2 or is_defined(scoring, codes[test], counts[test], k) for test, _ in folds
+        ):
+            raise no_score(scoring)
         trained = np.where(codes < k, codes, -1)
         rows = LabelledRows(
             table, classes, trained, weights, kind.PER_CLASS, self.n_threads, verbose
@@ -57,15 +61,18 @@ class Search:
 
         scores = np.empty((len(self.settings), len(folds)))
         results = fold_results(kind, self.settings, rows, folds, method_for(scoring))
-        for position, result in enumerate(results):
+        for position, (result, trained_counts) in enumerate(results):
             number, candidate = divmod(position, len(self.settings))
             test = folds[number].test
             if not isinstance(scoring, Metric):
                 scores[candidate, number] = scoring(labels[label_codes[test]], result)
                 continue
-            if candidate == 0:
-                check_fold(scoring, number, labels, label_codes, counts, folds[number])
-            scores[candidate, number] = score_results(scoring, result, codes[test], counts[test], k)
+            own = codes[test]
+            if scoring is Metric.NEG_LOG_LOSS:  # a class that only other folds train on is unknown
+                own = np.where(trained_counts.take(own, mode="clip") > 0, own, np.intc(k))
+            scores[candidate, number] = score_results(scoring, result, own, counts[test], k)
+        if np.isnan(scores).all():
+            raise no_score(scoring)
         return scores
 
 
@@ -73,8 +80,6 @@ def _trained_first(
     labels: Array, codes: Codes, counts: Floats, folds: list[Fold]
 ) -> tuple[Array, Codes]:
     """The classes that some fold trains on, and the rows' labels numbered with those first."""
-    used = np.zeros(len(codes), bool)
-    for fold in folds:
-        used |= fold.train > 0
-    trained = np.bincount(codes[used & (counts > 0)], minlength=len(labels)) > 0
+    used = ever_trained(folds, len(codes)) & (counts > 0)
+    trained = np.bincount(codes[used], minlength=len(labels)) > 0
     return labels[trained], (~trained).argsort(kind="stable").argsort().astype(np.intc)[codes]

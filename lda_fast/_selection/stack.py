@@ -7,8 +7,10 @@ from typing import Any, Self
 import numpy as np
 
 from lda_fast._common import Array, Floats, read_only
+from lda_fast._estimators.batches import read_classes
 from lda_fast._estimators.holder import Holder
 from lda_fast._estimators.model import Model
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._files.archive import File
 from lda_fast._files.read import read_kind
 from lda_fast._files.record import Record
@@ -23,7 +25,9 @@ from lda_fast._selection.stack_results import linear_terms, results
 from lda_fast._sums.many import StackedBatch
 
 
-def fit_many(model: Model[Any], X: Any, y: Any, sample_weight: Any = None) -> "Stack":
+def fit_many(
+    model: Model[Any], X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None
+) -> "Stack":
     """Fit one model for each place along the leading axes of X, y and the weights.
 
     Those axes broadcast as in NumPy. Each model equals the one that ``model.fit`` would give.
@@ -31,13 +35,17 @@ def fit_many(model: Model[Any], X: Any, y: Any, sample_weight: Any = None) -> "S
     Parameters
     ----------
     model : LDA, PairwiseLDA or QDA
-        Gives the settings, and is not changed. ``LDA`` is much the quickest.
+        Gives the settings, and is not changed. ``LDA`` is much the quickest. A subclass that
+        overrides fitting or predicting is refused.
     X : array-like of shape (..., n, d)
         Any view of an array, which is not copied; a list of tables; or one table of any kind.
     y : array-like of shape (..., n)
         Labels of one type. A class that some ``y`` lacks keeps its column in that model's
         results, and is never predicted.
     sample_weight : array-like of shape (..., n), optional
+    classes : array-like, optional
+        Every label that may ever come; others are then refused. Each has its column in the
+        results, even if no ``y`` has it.
 
     Returns
     -------
@@ -62,12 +70,16 @@ def fit_many(model: Model[Any], X: Any, y: Any, sample_weight: Any = None) -> "S
             f"fit_many takes an LDA, a PairwiseLDA or a QDA, not {model!r:.60}. Pass one such as "
             "lda_fast.LDA(), and then X and y."
         )
+    refuse_overridden(
+        model, "fit_many", ("fit", "partial_fit", "score"), "Fit each model in a loop"
+    )
     settings, n_threads = model._settings(), model._threads()
+    declared = None if classes is None else read_classes(classes)
     batch = StackedBatch(X, y, sample_weight)
     if not batch.size:
         raise ValueError(f"The leading axes have shape {batch.shape}. Give at least one model.")
     with progress(batch.size * batch.rows.n_rows, model.verbose) as advance:
-        members = first_members(model._state_type, settings, batch, n_threads, advance)
+        members = first_members(model._state_type, settings, batch, declared, n_threads, advance)
     members.solution(n_threads, model.verbose)
     return Stack._of(_holding(model, None), members)
 
@@ -188,7 +200,7 @@ class Stack(Holder[Members]):
         ----------
         X : array-like of shape (..., n, d)
         y : array-like of shape (..., n)
-            New classes are taken as they arrive.
+            New classes are taken as they arrive, unless ``fit_many`` was given ``classes``.
         sample_weight : array-like of shape (..., n), optional
             The leading axes of all three must broadcast to the stack's shape.
 

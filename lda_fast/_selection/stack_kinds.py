@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import reduce
 
-from lda_fast._common import Indices
+from lda_fast._common import Array, Indices
 from lda_fast._estimators.state import State
 from lda_fast._files.contents import Kind, Results
 from lda_fast._files.stacks import StackContents
-from lda_fast._input import join_classes, naming
+from lda_fast._input import join_classes, naming, typed_like
+from lda_fast._kernels.tuning import STATE_VALUES
 from lda_fast._predictors.predictor import Columns, Method, Predictor
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import Advance
@@ -19,9 +20,6 @@ from lda_fast._solvers.settings import Settings
 from lda_fast._sums.many import StackedBatch
 from lda_fast._sums.moments import Moments, merge, no_rows, stays_factored
 from lda_fast._sums.stacked import FEWER_MODELS, StackedMoments
-
-# The Python objects of one state take about as much memory as this many float64 values.
-_PYTHON_VALUES = 1000
 
 
 class Pooled(Members):
@@ -121,9 +119,12 @@ class Separate(Members):
         kind.admit(k, d)
         n_matrices = k if kind.PER_CLASS else 1
         scatter = n_rows if stays_factored(n_rows, d, n_matrices) else n_matrices * d
-        solved = {Kind.LDA: n_rows, Kind.PAIRWISE: k * k // 2, Kind.QDA: k * d}[kind.KIND]
+        # Each solution is also held packed for the kernels: QDA's once, and others for each method.
+        solved = {Kind.LDA: n_rows + 4 * k, Kind.PAIRWISE: 3 * k * k, Kind.QDA: 2 * k * d}[
+            kind.KIND
+        ]
         require_memory(
-            self.size * (d * (scatter + solved + 5 * k) + _PYTHON_VALUES),
+            self.size * (d * (scatter + solved + 5 * k) + STATE_VALUES),
             lambda: f"A stack of {self.size:,} models, of {k:,} classes and {d:,} features,",
             FEWER_MODELS,
         )
@@ -133,22 +134,31 @@ class Separate(Members):
 
 
 def first_members(
-    kind: type[State], settings: Settings, batch: StackedBatch, n_threads: int, advance: Advance
+    kind: type[State],
+    settings: Settings,
+    batch: StackedBatch,
+    declared: Array | None,
+    n_threads: int,
+    advance: Advance,
 ) -> Members:
     """The models of one batch, not yet solved."""
     rows = batch.rows
     columns = Columns(rows.n_features, rows.first.names, kind.KIND)
-    common = Common(kind, settings, batch.classes[:0], columns, batch.shape)
+    classes = batch.classes[:0] if declared is None else typed_like(declared, batch.classes)
+    common = Common(kind, settings, classes, columns, batch.shape, declared is not None)
     if kind.PER_CLASS or stays_factored(rows.n_rows, rows.n_features, 1) or not rows.n_rows:
         empty = Separate(common, [])
         return empty.extended(empty.sums_of(batch, n_threads, advance), n_threads)
     sums = batch.pooled_sums(n_threads, advance)
-    return Pooled(common.joined(sums.classes), sums)
+    common = common.joined(sums.classes)
+    return Pooled(common, sums.with_classes(common.classes))
 
 
 def restored_members(kind: type[State], contents: StackContents) -> Members:
     shared = kind.restored(contents.common)
-    common = Common(kind, shared.settings, shared.classes, shared.columns, contents.shape)
+    common = Common(
+        kind, shared.settings, shared.classes, shared.columns, contents.shape, shared.declared
+    )
     if isinstance(contents.sums, StackedMoments):
         return Pooled(common, contents.sums, contents.solution)
     return Separate(common, map(kind.restored, contents.sums))

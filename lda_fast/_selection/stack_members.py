@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from lda_fast._common import Array, Indices, lazy
+from lda_fast._estimators.batches import refuse_undeclared
 from lda_fast._estimators.state import State
 from lda_fast._files.contents import Contents, Kind, Results
 from lda_fast._files.stacks import StackContents
@@ -34,15 +35,18 @@ class Common(NamedTuple):
     classes: Array
     columns: Columns
     shape: Shape
+    declared: bool  # whether `classes=` has closed the set of labels
 
     def state(self, moments: Moments, results: Results | None = None) -> State:
         stream = Stream.checked(moments, self.columns.names)
         return self.kind(
-            self.settings, self.classes, self.columns, stream, False, results or Results()
+            self.settings, self.classes, self.columns, stream, self.declared, results or Results()
         )
 
     def joined(self, classes: Array) -> Self:
         """With these classes too."""
+        if self.declared:
+            refuse_undeclared(classes, self.classes)
         classes, d = join_classes(self.classes, classes), self.columns.n_features
         self.kind.admit(len(classes), d)
         if len(classes) > 1:  # with fewer, the solver's refusal says more
@@ -89,7 +93,7 @@ class Members(ABC):
     def solution(self, n_threads: int, verbose: bool = False) -> StackedSolution | None:
         """Solve every model, or refuse the first that cannot be. Only LDA has a result."""
         if not self._is_solved:
-            kind, _, classes, columns, _ = self.common
+            kind, _, classes, columns, *_ = self.common
             solution = None
             if kind.KIND is Kind.LDA:
                 solution = StackedSolution.empty(self.size, len(classes), columns.n_features)
@@ -140,6 +144,6 @@ class Members(ABC):
     def _stored(
         self, sums: StackedMoments | list[Contents], solution: StackedSolution | None = None
     ) -> StackContents:
-        kind, settings, classes, columns, shape = self.common
-        common = Contents(kind.KIND, classes, columns.n_features, columns.names, None, settings)
+        kind, settings, classes, (d, names, _), shape, declared = self.common
+        common = Contents(kind.KIND, classes, d, names, None, settings, declared)
         return StackContents(common, shape, sums, solution)

@@ -15,12 +15,15 @@ from lda_fast._selection.stack_members import Members
 from lda_fast._solvers.many import StackedSolution
 
 
-def _allocate(method: Method, size: int, rows: StackedRows, k: int) -> Array:
+def _allocate(method: Method, size: int, rows: StackedRows, classes: Array) -> Array:
+    k = len(classes)
     one_a_row = method is Method.PREDICT or (method is Method.DECISION_FUNCTION and k == 2)
     shape = (size, rows.n_rows) if one_a_row else (size, rows.n_rows, k)
     dtype = np.intp if method is Method.PREDICT else np.float32 if rows.first.float32 else float
+    # Indices are then turned into labels, or compared with them.
+    item_bytes = np.dtype(dtype).itemsize + max(classes.itemsize, 9) * (method is Method.PREDICT)
     require_memory(
-        4 * size + math.prod(shape) * np.dtype(dtype).itemsize // 8,
+        8 * size + math.prod(shape) * item_bytes // 8,
         lambda: f"A result for {size:,} pairs of a model and {rows.n_rows:,} rows",
         "Pass fewer rows at a time, or slice the stack.",
     )
@@ -29,11 +32,11 @@ def _allocate(method: Method, size: int, rows: StackedRows, k: int) -> Array:
 
 def results(members: Members, method: Method, X: Any, n_threads: int, verbose: bool) -> Array:
     """The method's results, with labels as indices into the classes."""
-    _, settings, classes, columns, own_shape = members.common
+    _, settings, classes, columns, own_shape, _ = members.common
     rows = StackedRows(X, columns.names)
     columns.check(rows.first)
     shape = broadcast_stacks(stack=own_shape, X=rows.shape)
-    out = _allocate(method, math.prod(shape), rows, len(classes))
+    out = _allocate(method, math.prod(shape), rows, classes)
     solution = members.solution(n_threads, verbose)
     models, tables = places(own_shape, shape), places(rows.shape, shape)
     with progress(len(out) * rows.n_rows, verbose) as advance:

@@ -112,16 +112,18 @@ class QuadraticSolver:
             "pooling or shrinkage a value above 0."
         )
 
-    def covariances(self, n_threads: int) -> Floats:
+    def covariances(self) -> Floats:
         """After pooling and shrinkage, in the features' own units; NaN for a class without rows."""
-        amount, ordinary = self.whitener.shrinkage, self.problem.units.scale > 0
-        assert self.system.matrix is not None
-        own, borrowed = self._shares().T[:, :, None, None]
-        # The shrunk pooled covariance has the ridge, and the separating features' variances.
-        departures = own * class_scatters(self.moments, range(len(own)))
-        departures += (borrowed - (1 - amount) / self.system.divisor) * self.system.matrix
-        matrices = symmetric(departures * np.outer(ordinary, ordinary))
-        matrices += self.system.shrunk(amount, n_threads)
+        system, whitening = self.system, _whitening(self.whitener)
+        assert system.matrix is not None
+        ordinary, kept = system.units.scale > 0, np.flatnonzero(whitening)
+        ridge = np.where(ordinary, _ridge(system, self.whitener), 1)[kept] / whitening[kept] ** 2
+        matrices = np.empty((len(self.pooling), *system.matrix.shape))
+        for code, (own, borrowed) in enumerate(self._shares()):
+            mixed = own * class_scatters(self.moments, range(code, code + 1))[0]
+            mixed += borrowed * system.matrix
+            matrices[code] = symmetric(mixed * ordinary * ordinary[:, None])
+        matrices[:, kept, kept] += ridge
         matrices[self.moments.counts == 0] = np.nan
         return matrices
 
@@ -154,12 +156,19 @@ def _whitening(whitener: Whitener) -> Floats:
     return whitener.units.whitening
 
 
+def _ridge(system: System, whitener: Whitener) -> float:
+    """What shrinkage adds to the standardised variance of each ordinary feature."""
+    assert system.matrix is not None
+    scale = _whitening(whitener) * (system.units.scale > 0)
+    trace = float((system.matrix.diagonal() * scale * scale).sum()) / system.divisor
+    p = system.units.n_ordinary
+    return ridge_for(whitener.shrinkage, trace, p) if system.sample.spread else 1
+
+
 def _blend(problem: Problem, system: System, whitener: Whitener) -> Blend:
     assert system.matrix is not None
-    ordinary, whitening, amount = system.units.scale > 0, _whitening(whitener), whitener.shrinkage
-    scale = whitening * ordinary
-    trace = float((system.matrix.diagonal() * scale * scale).sum()) / system.divisor
-    ridge = ridge_for(amount, trace, system.units.n_ordinary) if system.sample.spread else 1
+    ordinary, whitening = system.units.scale > 0, _whitening(whitener)
+    scale, ridge = whitening * ordinary, _ridge(system, whitener)
     if not isinstance(whitener, Spectral) or whitener.other_gain:
         least = (ROUNDING * problem.moments.spread.magnitude * scale) ** 2
         return Blend(system.matrix, np.where(ordinary, ridge, 1.0), least, scale, whitening)

@@ -2,7 +2,8 @@
 
 Each model takes the first of these ways that suits it. The choice rests on shapes alone.
 
-1. Models that share their rows and weights share the total scatter too.
+1. Models that share their rows and weights share the total scatter too, unless taking the
+   scatter of the class means from it would cost digits.
 2. Small models whose rows lie in one array are summed side by side, each on one thread.
 3. Any other goes through `accumulate`, as in a single fit. So does one that the first two ways
    leave undone, which is how a bad value gets its message.
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 
 from lda_fast import _kernels
-from lda_fast._common import Indices
+from lda_fast._common import Floats, Indices
 from lda_fast._input import (
     Names,
     Shape,
@@ -30,6 +31,7 @@ from lda_fast._kernels.input.stacks import StackedSource, StackedSums
 from lda_fast._kernels.many.stack_sums import Summer
 from lda_fast._kernels.sums.moments import Batch, is_moderate
 from lda_fast._kernels.tuning import CLASS_SUM_WORK, LONGEST_MODEL_SECONDS, WORK_WORTH_SHARING
+from lda_fast._runtime.blas import with_blas
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import Advance
 from lda_fast._runtime.rounds import rounds
@@ -39,6 +41,7 @@ from lda_fast._sums.products import workers_for
 from lda_fast._sums.stacked import FEWER_MODELS, StackedMoments
 
 _MODEL, _TABLE, _LABELS, _WEIGHTS = range(4)
+_LEAST_SHARE_LEFT = 1e-3
 
 
 class StackedBatch:
@@ -89,7 +92,9 @@ class StackedBatch:
             moments = self.moments(place, False, n_threads, advance)
             sums.put(place, moments, n_threads)
             sums = replace(sums, all_float32=sums.all_float32 and moments.all_float32)
-        return sums.without_empty_classes()
+        # A row of weight 0 is no row, so it brings no class.
+        counted = sums.counts.any(axis=0)
+        return sums.with_classes(self.classes[counted])
 
     def _pairs(self) -> Indices:
         """A number for each model that stands for its table and its weights."""
@@ -133,11 +138,28 @@ class StackedBatch:
                 part = self._empty_sums(len(jobs), self.rows.n_features)
                 jobs[:, _MODEL] = range(len(jobs))
             summer = self._summer(source, block.start, part, StackedSums(total))
-            undone |= _run(summer, jobs, len(block), n_threads, advance)
+            for own in _run(summer, jobs, len(block), n_threads, advance).nonzero()[0].tolist():
+                within = part.gram[jobs[own, _MODEL]]
+                undone[own] |= not _keeps_digits(within, total.gram[0])
             for own in (~undone).nonzero()[0].tolist() if block.start else ():
                 both = merge(sums.at(models[own]), part.at(own), n_threads)
                 sums.put(models[own], both, n_threads)
         return undone
+
+
+def _keeps_digits(within: Floats, total: Floats) -> bool:
+    """Whether a scatter that was taken from this total is exact to 12 digits in every direction.
+
+    Its errors are roundings of the total's diagonal. The features' own variances do not tell:
+    start and end times each keep their digits, while the gap between them loses all.
+    """
+    squares = total.diagonal()
+    margin = within + np.diag(np.where(squares > 0, -_LEAST_SHARE_LEFT * squares, 1))
+    try:
+        factor = with_blas(lambda: np.linalg.cholesky(margin.T), len(total) ** 3)
+    except np.linalg.LinAlgError:
+        return False
+    return bool(np.isfinite(factor.diagonal()).all())
 
 
 def _run(summer: Summer, jobs: Indices, n_rows: int, n_threads: int, advance: Advance) -> Any:

@@ -1,6 +1,7 @@
 """The pooled sums of many models, in arrays with a leading axis."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,14 @@ FEWER_MODELS = (
 )
 
 
+def _require_room(size: int, k: int, d: int, n_matrices: int) -> None:
+    require_memory(
+        size * (d + 1) * (n_matrices * d + 3 * k + 8),  # with room for the solutions
+        lambda: f"A stack of {size:,} models, of {k:,} classes and {d:,} features,",
+        FEWER_MODELS,
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class StackedMoments:
     """The fields of `Moments` for each model. Only its maker may write to one."""
@@ -40,11 +49,7 @@ class StackedMoments:
     @staticmethod
     def empty(size: int, classes: Array, d: int, all_float32: bool) -> "StackedMoments":
         k = len(classes)
-        require_memory(
-            size * (d + 1) * (d + 3 * k + 8),  # with room for the solutions
-            lambda: f"A stack of {size:,} models, of {k:,} classes and {d:,} features,",
-            FEWER_MODELS,
-        )
+        _require_room(size, k, d, 1)
         shapes = [(), (k,), (k,), (k,), (k, d), (k, d), (d, d)]
         n_rows, counts, typical, whole, shift, rest, gram = (np.zeros((size, *s)) for s in shapes)
         return StackedMoments(
@@ -92,15 +97,14 @@ class StackedMoments:
             getattr(self, name).take(models, axis=0, out=getattr(part, name), mode="clip")
         return part
 
-    def without_empty_classes(self) -> "StackedMoments":
-        """A row of weight 0 is no row, so it brings no class."""
-        kept = self.counts.any(axis=0)
-        if kept.all():
-            return self
-        return StackedMoments(
-            self.classes[kept],
-            self.n_rows,
-            gram=self.gram,
-            all_float32=self.all_float32,
-            **{name: getattr(self, name).compress(kept, axis=1) for name in BY_CLASS},
-        )
+    def with_classes(self, classes: Array) -> "StackedMoments":
+        """With exactly these. A class that it gains or loses has no rows."""
+        if len(classes) == len(self.classes):
+            return replace(self, classes=classes)
+        size, _, d = self.shift.shape
+        _require_room(size, len(classes), d, 0)
+        columns = positions(classes, self.classes)
+        parts: dict[str, Any] = {name: getattr(self, name).take(columns, 1) for name in BY_CLASS}
+        for part in parts.values():
+            part[:, columns < 0] = 0
+        return replace(self, classes=classes, **parts)

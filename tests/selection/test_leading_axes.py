@@ -1,8 +1,7 @@
 """cross_validate with leading axes, against separate calls, scikit-learn and MNE."""
 
-import _thread
 import itertools
-import threading
+import signal
 
 import numpy as np
 import pandas as pd
@@ -66,7 +65,7 @@ def assert_equals_separate_calls(model, rows, y, tolerance=1e-9, **options):
         matrix = np.broadcast_to(rows, shape + rows.shape[-2:])[index]
         expected = cross_validate(model, matrix, **own, **options)
         assert_allclose(result.scores[index], expected.scores, tolerance, tolerance, strict=True)
-        best = np.unravel_index(result.scores[index].mean(-1).argmax(), expected.scores.shape[:-1])
+        best = np.unravel_index(result.mean_scores[index].argmax(), expected.scores.shape[:-1])
         assert result.best_shrinkage[index] == result.shrinkage[best[-1]]
         if result.pooling is not None:
             assert result.best_pooling[index] == result.pooling[best[0]]
@@ -143,7 +142,8 @@ def test_subtracting_the_test_rows_loses_no_digits(change, alone):
     else:
         weights[(Y == 0) & (np.arange(60) >= 10)] = 1e-13
     model, folds = LDA(shrinkage=0.1, priors="uniform"), [(np.r_[10:60], np.r_[1:10])]
-    folds.append((np.r_[0:50], np.r_[50:60]))  # with which the first shares its sums
+    # The first shares its sums with these.
+    folds += [(np.r_[0:50], np.r_[50:60]), (np.r_[0:40, 50:60], np.r_[40:50])]
     options = {"cv": folds, "scoring": "neg_log_loss", "sample_weight": weights}
     assert_equals_separate_calls(model, rows, Y, **options)
     assert not alone
@@ -271,9 +271,10 @@ def spoiled(array, index, value):
         (
             X[0],
             np.array([Y, np.arange(60) < 4]),
-            {"scoring": "roc_auc"},
-            r"index \[1\].*roc_auc of fold 4 is undefined",
+            {"scoring": "roc_auc", "cv": [(np.r_[0:50], np.r_[50:60])]},
+            r"index \[1\].*nothing to score in any fold",
         ),
+        (X, Y, {"sample_weight": np.tri(4, 60, 4)[::-1], "cv": 6}, r"index \[3\].*weight, 5"),
         (X, np.arange(60) % 3, {"scoring": "roc_auc"}, "two classes"),
         (
             X[0],
@@ -319,15 +320,16 @@ def test_progress_counts_models(capsys):
 
 
 def test_ctrl_c_ends_a_long_call(monkeypatch):
-    rounds, counter = many_searches.rounds, itertools.count()
+    rounds, counter, lengths = many_searches.rounds, itertools.count(), []
 
     def interrupted(*arguments):
         for span in rounds(*arguments):
             if next(counter) == 1:
-                threading.Timer(0.001, _thread.interrupt_main).start()
+                signal.raise_signal(signal.SIGINT)
+            lengths.append(len(span))
             yield span
 
     monkeypatch.setattr(many_searches, "rounds", interrupted)
     with pytest.raises(KeyboardInterrupt):
         cross_validate(LDA(n_threads=2), np.broadcast_to(X[0], (10**5, 60, 5)), Y, cv=60)
-    assert next(counter) < 50
+    assert next(counter) == 2 and max(lengths) < 10**4

@@ -45,6 +45,8 @@ def test_named_scores_are_those_of_scikit_learn(name, model, scale):
     rows = generator.integers(0, 2, (150, 3)) + (y == "a")[:, None] * (np.arange(3) == 0)  # ties
     weights = None if scale is None else scale * generator.integers(0, 4, 150)
     actual = cross_validate(model, rows, y, cv=3, scoring=name, sample_weight=weights).scores
+    if weights is not None:
+        rows, y, weights = rows[weights > 0], y[weights > 0], weights[weights > 0]
     pairs = StratifiedKFold(3).split(rows, y)
     assert_allclose(actual[0], by_scikit_learn(model, rows, y, pairs, name, weights), 1e-9)
 
@@ -71,17 +73,11 @@ def test_balanced_accuracy_counts_each_class_that_is_tested():
     ("y", "options", "message"),
     [
         (Y, {"scoring": "roc_auc"}, "two classes, but y has 3"),
-        (
-            Y > 0,
-            {"scoring": "roc_auc", "cv": [(Y < 9, Y < 9), (Y < 9, Y == 0)]},
-            "roc_auc of fold 1 is undefined: it tests only on class False",
-        ),
-        (
-            Y,
-            {"scoring": "neg_log_loss", "cv": [(Y < 9, Y < 9), (Y < 2, Y > 0)]},
-            r"fold 1 is undefined: it tests on the classes \[2\]",
-        ),
-        (Y, {"scoring": "roc_auc", "cv": [(Y < 2, Y < 9)]}, "fold 0 is undefined"),
+        (Y > 0, {"scoring": "roc_auc", "cv": [(Y < 9, Y == 0)]}, "any fold.*both classes"),
+        (Y, {"scoring": "neg_log_loss", "cv": [(Y < 2, Y > 0)]}, "any fold.*class that it tests"),
+        (Y, {"scoring": "roc_auc", "cv": [(Y < 2, Y < 9)]}, "any fold"),
+        (Y, {"scoring": "balanced_accuracy", "cv": 120}, "any fold.*two classes"),
+        (Y, {"scoring": lambda y, values: np.nan}, "any fold: scoring returned NaN"),
         (Y, {"scoring": ["accuracy"]}, "Choose from"),
         (Y, {"scoring": get_scorer("accuracy")}, "does not take two arguments"),
         (Y, {"scoring": lambda model, X, y: 0}, "does not take two arguments"),
@@ -97,8 +93,7 @@ def test_refusals(y, options, message):
 
 
 def rows_tested(y, **options):
-
-    folds = make_folds(options["cv"], None, y, options["groups"], y.astype(np.intc))
+    folds = make_folds(options["cv"], None, y, options["groups"], y.astype(np.intc), None)
     return [fold.test.tolist() for fold in folds]
 
 

@@ -62,6 +62,13 @@ def test_any_split_equals_refitting(model_class, split, scale):
     assert_equals_refitting(model_class(), X, Y, SPLITS[split], SPLITS[split], weights)
 
 
+@pytest.mark.parametrize("split", ["stratified", "repeated", "overlapping", "bootstrap", "growing"])
+def test_folds_that_are_summed_in_groups_equal_refitting(model_class, split, monkeypatch):
+    monkeypatch.setattr("lda_fast._selection.fold_sums.MOST_SETS", 2)
+    pairs = SPLITS[split] + SPLITS["rows twice"]
+    assert_equals_refitting(model_class(), X, Y, pairs, pairs)
+
+
 @pytest.mark.parametrize(
     ("model", "rows", "y"),
     [

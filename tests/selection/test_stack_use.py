@@ -1,6 +1,7 @@
 """Indexing and applying a stack, the containers that it reads, and what it refuses."""
 
 import copy
+import io
 import re
 
 import numpy as np
@@ -8,8 +9,8 @@ import pandas as pd
 import pytest
 import scipy.sparse
 
-from lda_fast import LDA, QDA, Stack, fit_many
-from lda_fast._input import table
+from lda_fast import LDA, QDA, Stack, cross_validate, fit_many, load
+from lda_fast._input import encode, stacks, table
 from lda_fast._predictors import many as scoring
 from lda_fast._runtime import rounds
 from lda_fast._solvers import many as solving
@@ -297,3 +298,39 @@ def test_vectors_of_different_lengths_are_refused(held, name):
     arguments = {"y": Y} | {name: [held(Y), held(Y[:100])]}
     with pytest.raises(ValueError, match=rf"{name} holds arrays of shapes \(100,\) and \(120,\)"):
         fit_many(LDA(), X[0, 0], **arguments)
+
+
+@pytest.mark.parametrize("d", [4, 600])
+def test_declared_classes_keep_their_columns_and_close_the_stack(model_class, d):
+    rows = np.random.default_rng(0).normal(size=(2, 120, 4 if model_class is QDA else d))
+    labels, weights = np.r_[2.0 * Y[:-1] + 1, 99], np.r_[np.ones(119), 0]
+    model = model_class(priors={label: 1 + label for label in range(7)})
+    stack = fit_many(model, rows, labels, weights, classes=range(7))
+    alone = model.fit(rows[1], labels, weights, classes=range(7))
+    np.testing.assert_array_equal(stack.classes_, alone.classes_, strict=True)
+    close(stack.predict_proba(rows)[1], alone.predict_proba(rows[1]))
+    stack.save(file := io.BytesIO())
+    for twin in (stack, load(io.BytesIO(file.getvalue())), copy.deepcopy(stack)[:1], stack[1]):
+        with pytest.raises(ValueError, match=r"\[99.0\] are not among the declared"):
+            twin.partial_fit(rows[0], labels)
+    stack.partial_fit(rows, 0.0 * Y)
+    close(stack.predict_proba(rows)[1], alone.partial_fit(rows[1], 0.0 * Y).predict_proba(rows[1]))
+    with pytest.raises(ValueError, match=r"\[2\] are not among the declared"):
+        fit_many(model_class(), rows, Y, classes=[0, 1, 5])
+
+
+def test_many_labellings_are_read_a_few_at_a_time(monkeypatch):
+    labels = np.array(list("dcbaefg"))[LABELLINGS + np.c_[:5]]
+    weights = 1.0 + LABELLINGS
+    expected, lengths = fit_many(LDA(), X[0, 0], labels, weights), []
+    monkeypatch.setattr(stacks, "CONVERTED_VALUES", 240)
+    monkeypatch.setattr(stacks, "encode", lambda y: lengths.append(len(y)) or encode(y))
+    close(fit_many(LDA(), X[0, 0], labels, weights).coef_, expected.coef_)
+    assert sum(lengths) == 600 and max(lengths) == 240
+
+
+def test_too_many_labellings_or_scores_are_refused():
+    with pytest.raises(MemoryError, match=r"Reading y.*are available"):
+        fit_many(LDA(), X[0, 0], np.broadcast_to(Y, (10**10, 120)))
+    with pytest.raises(MemoryError, match=r"Scoring 1,000,000,000,000 models.*are available"):
+        cross_validate(LDA(), np.broadcast_to(X[0, 0], (10**12, 120, 4)), Y)

@@ -33,6 +33,6 @@ class FoldLoop:
     ) -> Floats:
         """Scores of shape (jobs, methods, folds), for jobs that are pairs (matrix, vector).
 
-        A job that Python must solve or refuse has NaN among its scores. BLAS must be held to one
+        A job that Python must solve or refuse has NaN for all its scores. BLAS must be held to one
         thread, and jobs of one matrix are quickest side by side.
         """

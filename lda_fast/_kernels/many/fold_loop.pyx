@@ -4,7 +4,7 @@ A thread first copies a model's rows, which may lie far apart, since it reads th
 """
 
 cimport numpy as cnp
-from libc.math cimport isnan
+from libc.math cimport NAN
 from libc.stdint cimport intptr_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memset
@@ -182,13 +182,14 @@ cdef class FoldLoop:
             if status != DONE:
                 return status
             scores[index * self.n_folds + fold] = measure(self.metric, &tested, space.measuring)
-        return DECLINED if isnan(scores[fold]) else DONE
+        return DONE
 
     cdef bint score_jobs(
         self, const Round* work, Py_ssize_t start, Py_ssize_t stop, Workspace* space
     ) noexcept nogil:
         """Returns False without memory."""
         cdef Py_ssize_t index, fold, n_copied = 0, n_used = 0
+        cdef Py_ssize_t n_scores = self.n_methods * self.n_folds
         cdef Job job
         cdef const Kernels* float64 = self.resources.float64
         cdef Status status
@@ -205,12 +206,12 @@ cdef class FoldLoop:
                 self.weights if self.one_weighting else self.weights + job.vector * self.n
             )
             for fold in range(self.n_folds):
-                status = self.score_fold(
-                    job.vector, fold, space, work.scores + index * self.n_methods * self.n_folds
-                )
+                status = self.score_fold(job.vector, fold, space, work.scores + index * n_scores)
                 if status == NO_MEMORY:
                     return False
                 if status != DONE:
+                    for fold in range(n_scores):
+                        work.scores[index * n_scores + fold] = NAN
                     break
         return True
 

@@ -32,7 +32,7 @@ cdef double accuracy(const Tested* tested, bint balanced, double* scratch) noexc
         if totals[part]:
             shares += right[part] / totals[part]
             n_present += 1
-    return shares / n_present if n_present else NAN
+    return shares / n_present if n_present > balanced else NAN
 
 
 cdef int compare_margins(const void* first, const void* second) noexcept nogil:
@@ -100,7 +100,7 @@ def score_results(Metric metric, results, codes, weights, Py_ssize_t k):
     if codes.min() < 0:
         raise IndexError(codes.min())
     cdef bint of_labels = metric in (ACCURACY, BALANCED_ACCURACY)
-    items = np.require(results, np.intp if of_labels else np.float64, "CA")
+    items = np.require(results, np.intp if of_labels else np.float64, ["C", "A"])
     cdef Tested tested = Tested(
         n, k, codes.max() + 1, <int*>items_of(codes, cnp.NPY_INT, n), doubles_of(weights, n),
         items_of(items, cnp.NPY_INTP if of_labels else cnp.NPY_FLOAT64, n * width),

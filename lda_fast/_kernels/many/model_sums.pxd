@@ -2,7 +2,7 @@
 # otherwise, and gives the same bits on any.
 
 from lda_fast._kernels.sums.batch_sums cimport Sums
-from lda_fast._kernels.layout cimport Kernels, Status
+from lda_fast._kernels.layout cimport Status
 from lda_fast._kernels.sums.pieces cimport LabelledRows
 from lda_fast._kernels.sums.products cimport Resources
 
@@ -14,11 +14,6 @@ cdef Status sum_model(
     const LabelledRows* batch, Sums* sums, const Resources* resources
 ) noexcept nogil
 
-# Each class's sum of weight x (row - origin). Returns False without memory.
-cdef bint sum_gaps(
-    const LabelledRows* batch, const double* origin, double* gaps, const Kernels* float64
-) noexcept nogil
-
 # gram += sign x the sum of count x offset' offset, over k rows of offsets. `counts` may be NULL.
 cdef Status add_class_products(
     double* gram, const double* offsets, const double* counts, double sign, Py_ssize_t k,
@@ -27,8 +22,8 @@ cdef Status add_class_products(
 
 # Pooled sums from `total`, the finite sums of the same rows and weights as one class. On entry
 # `sums.classes` is counted, and `sums.remainder` holds the gaps. The origin is near the total's
-# mean, and equal to it in a constant feature. Returns DECLINED if the subtraction has lost digits:
-# then call `sum_model`.
+# mean, and equal to it in a constant feature. DECLINED sums are complete too, but less exact than
+# those of `sum_model`.
 cdef Status subtract_between(
     const Sums* total, const double* origin, Sums* sums, Py_ssize_t n_classes,
     Py_ssize_t n_features, const Resources* resources,
@@ -36,5 +31,5 @@ cdef Status subtract_between(
 
 
 cdef inline bint keeps_digits(double total, double rest) noexcept nogil:
-    """A total of 64 times what a subtraction leaves has cost as many times the rounding error."""
-    return total <= 64 * rest
+    """Whether a subtraction has cost at most one bit, as summing about one of the rows does."""
+    return total <= 2 * rest

@@ -9,10 +9,8 @@ from libc.string cimport memcpy, memset
 
 from lda_fast._kernels.sums.batch_sums cimport sum_batch
 from lda_fast._kernels.sums.class_counts cimport ClassCounts
-from lda_fast._kernels.many.class_gaps cimport STRIP, Labellings, sum_labellings
 from lda_fast._kernels.layout cimport *
 from lda_fast._kernels.sums.means cimport move_shifts_to_means
-from lda_fast._kernels.sums.pieces cimport parts_of
 from lda_fast._kernels.sums.products cimport Products, add_products
 from tuning cimport FEW_SUBTRACTED_CLASSES
 
@@ -33,14 +31,6 @@ cdef Status sum_model(
 ) noexcept nogil:
     memset(sums.gram, 0, batch.source.n_features * batch.source.n_features * sizeof(double))
     return sum_batch(batch, sums, resources)
-
-
-cdef bint sum_gaps(
-    const LabelledRows* batch, const double* origin, double* gaps, const Kernels* float64
-) noexcept nogil:
-    cdef Labellings one
-    one.count, one.codes[0], one.gaps[0] = 1, batch.codes, gaps
-    return sum_labellings(batch, &one, origin, 0, parts_of(batch.source.n_features, STRIP), float64)
 
 
 cdef Status add_class_products(
@@ -82,16 +72,15 @@ cdef Status subtract_between(
             offsets[at] = sums.remainder[at] - (
                 (total.shift[feature] - origin[feature]) + total.remainder[feature]
             )
-    if sums.gram != total.gram:
-        memcpy(sums.gram, total.gram, d * d * sizeof(double))
+    memcpy(sums.gram, total.gram, d * d * sizeof(double))
     cdef Status status = add_class_products(
         sums.gram, offsets, sums.classes.counts, -1, k, d, resources
     )
+    for code in range(k):
+        memcpy(sums.shift + code * d, origin, d * sizeof(double))
+    move_shifts_to_means(sums.shift, sums.remainder, k * d)
     for feature in range(d if status == DONE else 0):
         at = feature * (d + 1)
         if not keeps_digits(total.gram[at], sums.gram[at]):
             return DECLINED
-    for code in range(k):
-        memcpy(sums.shift + code * d, origin, d * sizeof(double))
-    move_shifts_to_means(sums.shift, sums.remainder, k * d)
     return status

@@ -25,5 +25,5 @@ class Summer:
     def run(self, jobs: Indices, most_threads: int) -> Indices:
         """Each job is the places of a model, its matrix, its codes and its weights.
 
-        Returns the jobs that are not done: a value is not finite, or the total would lose digits.
+        Returns the jobs with a value that is not finite, or that lost digits to the total.
         """

@@ -1,22 +1,22 @@
 """The sums of each fold's training set, without the GIL.
 
 Folds that follow each other and leave out different rows make a run, for which each row is summed
-only once. A training set is then the total less what its fold leaves out. Where that subtraction
-loses digits, or a fold is in no run, the set is summed from its own rows.
+only once, about its class's mean. A training set is then the total less what its fold leaves out.
+Where that subtraction loses digits, or a fold is in no run, the set is summed from its own rows.
 """
 
 from libc.string cimport memcpy, memset
 
 from lda_fast._kernels.sums.class_counts cimport ClassCounts, count_classes
 from lda_fast._kernels.layout cimport DECLINED, DONE, NO_MEMORY, Source
-from lda_fast._kernels.many.model_sums cimport keeps_digits, subtract_between, sum_model
+from lda_fast._kernels.many.model_sums cimport add_class_products, keeps_digits, sum_model
+from lda_fast._kernels.sums.means cimport move_shifts_to_means
 from lda_fast._kernels.sums.products cimport Products, add_products
 from tuning cimport FOLD_RUN_VALUES, SHORTEST_FOLD_RUN
 
 
 cdef struct Scratch:
-    double* origin              # (k, d), all rows alike: the products are taken about it
-    double* zeros               # (d,)
+    double* means               # (k, d), of all rows: the products are taken about them
     ClassCounts classes         # of all rows
     uint8_t* left_out           # whether each row is, by a fold of the run
     # Running totals, each of the products (d, d) and then of the classes' gaps (k, d). The first is
@@ -31,16 +31,15 @@ cdef inline Py_ssize_t longest_run(Py_ssize_t n_folds, Py_ssize_t k, Py_ssize_t 
 cdef Py_ssize_t training_size(
     Py_ssize_t n_folds, Py_ssize_t n, Py_ssize_t k, Py_ssize_t d
 ) noexcept nogil:
-    return (1 + longest_run(n_folds, k, d)) * d * (d + k) + (k + 1) * d + 4 * k + n // 8 + 1
+    return (1 + longest_run(n_folds, k, d)) * d * (d + k) + k * d + 4 * k + n // 8 + 1
 
 
 cdef Scratch lay_out(const Training* training) noexcept nogil:
     cdef Py_ssize_t k = training.batch.n_classes, d = training.batch.source.n_features
-    cdef double* origin = training.memory + (1 + longest_run(training.n_folds, k, d)) * d * (d + k)
-    cdef double* counts = origin + (k + 1) * d
+    cdef double* means = training.memory + (1 + longest_run(training.n_folds, k, d)) * d * (d + k)
+    cdef double* counts = means + k * d
     return Scratch(
-        origin, origin + k * d,
-        ClassCounts(counts, counts + k, counts + 2 * k, <Py_ssize_t*>(counts + 3 * k), 0),
+        means, ClassCounts(counts, counts + k, counts + 2 * k, <Py_ssize_t*>(counts + 3 * k), 0),
         <uint8_t*>(counts + 4 * k), training.memory,
     )
 
@@ -75,24 +74,33 @@ cdef bint joins_run(const uint8_t* times, Py_ssize_t n, uint8_t* left_out) noexc
     return not clash
 
 
-cdef void find_origin(const Source* source, Py_ssize_t k, Scratch* scratch) noexcept nogil:
-    """The median of three rows is exact in a constant feature, and seldom far from the mean."""
-    cdef Py_ssize_t feature, code, d = source.n_features
-    cdef const double* first = <const double*>source.data
-    cdef const double* middle = <const double*>(source.data + source.n_rows // 2 * source.row_step)
-    cdef const double* last = <const double*>(source.data + (source.n_rows - 1) * source.row_step)
-    for feature in range(d):
-        scratch.origin[feature] = max(
-            min(first[feature], middle[feature]),
-            min(max(first[feature], middle[feature]), last[feature]),
-        )
-    for code in range(1, k):
-        memcpy(scratch.origin + code * d, scratch.origin, d * sizeof(double))
-    memset(scratch.zeros, 0, d * sizeof(double))
+cdef inline const double* values_of(const Source* source, Py_ssize_t row) noexcept nogil:
+    return <const double*>(source.data + row * source.row_step)
+
+
+cdef void find_means(const LabelledRows* batch, Scratch* scratch) noexcept nogil:
+    """Measured from a row of the class, so that they are exact in a constant feature."""
+    cdef Py_ssize_t row, code, feature, d = batch.source.n_features
+    cdef const double* values
+    cdef const double* origin
+    cdef double* mean
+    cdef double share
+    memset(scratch.means, 0, batch.n_classes * d * sizeof(double))
+    for row in range(batch.rows.count):
+        code, share = batch.codes[row], 1 if batch.weights == NULL else batch.weights[row]
+        values, mean = values_of(batch.source, row), scratch.means + code * d
+        origin = values_of(batch.source, scratch.classes.heaviest[code])
+        for feature in range(d):
+            mean[feature] += share * (values[feature] - origin[feature])
+    for code in range(batch.n_classes):
+        mean, share = scratch.means + code * d, 1 / (scratch.classes.counts[code] or 1)
+        origin = values_of(batch.source, scratch.classes.heaviest[code])
+        for feature in range(d):
+            mean[feature] = origin[feature] + share * mean[feature]
 
 
 cdef Status sum_run(Training* training, Py_ssize_t first, Scratch* scratch) noexcept nogil:
-    """Find the run that starts at this fold, and sum it if it has two folds or more."""
+    """Find the run that starts at this fold, and sum it if it has three folds or more."""
     cdef Py_ssize_t k = training.batch.n_classes, d = training.batch.source.n_features
     cdef Py_ssize_t part, n = training.batch.rows.count, size = d * (d + k), count = 0
     cdef Py_ssize_t most = min(longest_run(training.n_folds, k, d), training.n_folds - first)
@@ -100,12 +108,14 @@ cdef Status sum_run(Training* training, Py_ssize_t first, Scratch* scratch) noex
     memset(scratch.left_out, 0, n)
     while count < most and joins_run(times + count * n, n, scratch.left_out):
         count += 1
-    training.first, training.stop = first, first + (count if count > 1 else 0)
-    if count < 2:
+    training.first, training.stop = first, first + (count if count > 2 else 0)
+    if count < 3:
         return DONE
-    find_origin(training.batch.source, k, scratch)
-    cdef Products products = Products(training.batch, scratch.origin, False, 1, NULL, NULL)
-    cdef Status status = DONE if count_classes(&training.batch, &scratch.classes, 1) else NO_MEMORY
+    if not count_classes(&training.batch, &scratch.classes, 1):
+        return NO_MEMORY
+    find_means(&training.batch, scratch)
+    cdef Products products = Products(training.batch, scratch.means, False, 1, NULL, NULL)
+    cdef Status status = DONE
     memset(scratch.totals, 0, size * sizeof(double))
     for part in range(1 + count):
         products.gram = scratch.totals + part * size
@@ -145,10 +155,14 @@ cdef Status take_from_run(
         at = feature * (d + 1)
         subtract_part(total + at, before + at, size, sums.gram + at, d - feature)
     subtract_part(total + d * d, before + d * d, size, sums.remainder, k * d)
-    cdef Sums about_origin = Sums(scratch.classes, scratch.origin, scratch.zeros, False, sums.gram)
-    cdef Status status = subtract_between(
-        &about_origin, scratch.origin, sums, k, d, training.resources
+    for code in range(k):
+        for at in range(code * d, (code + 1) * d):
+            sums.remainder[at] /= sums.classes.counts[code] or 1
+    cdef Status status = add_class_products(
+        sums.gram, sums.remainder, sums.classes.counts, -1, k, d, training.resources
     )
+    memcpy(sums.shift, scratch.means, k * d * sizeof(double))
+    move_shifts_to_means(sums.shift, sums.remainder, k * d)
     for feature in range(d if status == DONE else 0):  # which also fails for a value not finite
         if not keeps_digits(total[feature * (d + 1)], sums.gram[feature * (d + 1)]):
             return DECLINED

@@ -7,7 +7,21 @@ cdef Py_ssize_t count_leading(const double* row, Py_ssize_t length) noexcept nog
     return length
 
 
-cdef Stage pack_factors(PackedPlan packed, Recipe recipe) except *:
+cdef Stage factored_stage(PackedPlan packed, Recipe recipe) except *:
+    """The factors are packed once for all the recipes that share `packings`."""
+    cdef Py_ssize_t k = recipe.n_columns, d = recipe.n_features
+    cdef Py_ssize_t n_buffers = len(packed.buffers), width = packed.kernels.factor_rows
+    if width not in recipe.packings:
+        start = <uintptr_t>pack_factors(packed, recipe)
+        recipe.packings.setdefault(width, (start, packed.buffers[n_buffers:]))
+    start, packed.buffers[n_buffers:] = recipe.packings[width]
+    return Stage(
+        packed.reals(recipe.weights, k * d), packed.reals(recipe.bias, k), d, k, 1,
+        recipe.curvature, FACTORED, d, <Factors*><uintptr_t>start,
+    )
+
+
+cdef Factors* pack_factors(PackedPlan packed, Recipe recipe) except NULL:
     cdef Py_ssize_t k = recipe.n_columns, d = recipe.n_features, n_rows = recipe.factors.shape[1]
     cdef const double* source = doubles_of(recipe.factors, k * n_rows * d)
     cdef const double* remainders = doubles_of(recipe.remainders, k * d)
@@ -39,7 +53,4 @@ cdef Stage pack_factors(PackedPlan packed, Recipe recipe) except *:
             out[0] = offset
     cdef Factors* factors = <Factors*>packed.allocate(sizeof(Factors))
     factors[0] = Factors(weights, size, n_groups, starts, depths)
-    return Stage(
-        packed.reals(recipe.weights, k * d), packed.reals(recipe.bias, k), d, k, 1,
-        recipe.curvature, FACTORED, d, factors,
-    )
+    return factors

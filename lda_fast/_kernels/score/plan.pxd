@@ -4,6 +4,7 @@ from lda_fast._kernels.layout cimport Finish, Form, Kernels, Plan, Stage
 cdef class Recipe:
     cdef readonly object centre, spread, weights, bias, centres, centre_bias, costs, labels, guess
     cdef readonly object cost_odds, factors, remainders
+    cdef dict packings
     cdef readonly double curvature
     cdef readonly bint relative
     cdef Finish finish

@@ -59,10 +59,12 @@ class Recipe:
         curvature: float = -0.5,
         costs: Floats | None = None,
         labels: Array | None = None,
+        packings: dict[int, object] | None = None,
     ) -> Recipe:
         """Scores bias[c] + curvature |factors[c] (x - means[c] - remainders[c])|^2, in float64.
 
         factors: (k, r, d). Zeros at the ends of rows are skipped, as in a lower triangle.
+        packings: a cache, empty at first, for all recipes of these factors and remainders.
         """
 
 def pair_position(first: int, second: int, k: int) -> int:

@@ -20,13 +20,14 @@ cdef class Recipe:
     def __cinit__(
         self, Finish finish, centre, spread, weights, bias, *, bint relative=False, centres=None,
         centre_bias=None, double curvature=0, costs=None, labels=None, cost_odds=None,
-        Recipe guess=None, factors=None, remainders=None,
+        Recipe guess=None, factors=None, remainders=None, dict packings=None,
     ):
         self.finish, self.cost_odds = finish, cost_odds
         self.centre, self.spread, self.weights, self.bias = centre, spread, weights, bias
         self.centres, self.centre_bias, self.curvature = centres, centre_bias, curvature
         self.costs, self.labels, self.guess, self.relative = costs, labels, guess, relative
         self.factors, self.remainders = factors, remainders
+        self.packings = {} if packings is None else packings
         self.n_columns, self.n_features = weights.shape
         self.n_outputs = self.n_columns if centres is None else len(centres)
         cdef bint pairs = takes_margins(finish)
@@ -91,7 +92,7 @@ cdef class PackedPlan:
         # These two hold for the stages that read the input.
         self.moved, self.form = doubles_of(moved, d), form
         if form == FACTORED:
-            self.plan.stages[0] = pack_factors(self, recipe)
+            self.plan.stages[0] = factored_stage(self, recipe)
         else:
             self.plan.stages[0] = self.pack(
                 recipe.weights, recipe.bias, recipe.relative,

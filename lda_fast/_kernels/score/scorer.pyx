@@ -176,7 +176,7 @@ cdef class Scorer:
         cdef PackedPlan packed = self.plan_for(&source, narrow)
         if n_rows > 1 and (
             seconds_for(self.recipe, packed.kernels, &source, n_rows) > LONGEST_CALL_SECONDS
-            or <double>n_rows * self.width > MOST_QUICK_VALUES
+            or <double>n_rows * max(self.width, packed.plan.label_size // 8) > MOST_QUICK_VALUES
         ):
             return None
         float32 = source.kind == FLOAT32 if float32 is None else narrow and float32
