@@ -146,12 +146,15 @@ def _counted_features(report: Report) -> Iterator[str]:
 
 
 def _test_notes(summary: Summary) -> Iterator[str]:
+    if summary.transform_differs:
+        yield (
+            "This report weights classes by their counts. The model's transform weights them by "
+            "their priors, so its scores differ from these."
+        )
     if summary.why_no_tests:
         yield f"Wilks' lambda and Bartlett's test do not apply: {summary.why_no_tests}."
     else:
         yield from _counted_features(summary)
-        if not np.allclose(summary.priors, summary.counts / summary.counts.sum()):
-            yield "The axes weight classes by their priors, and the tests by their counts."
     if not summary.shrinkage:
         return
     separated = summary.separating_features or summary.jointly_separating_features

@@ -69,6 +69,10 @@ def summarise(
     """Call it inside `solver.with_blas`."""
     problem, shrinkage = solver.problem, float(solver.whitener.shrinkage)
     study, whitening = Study(problem, names, n_threads), problem.units.whitening
+    if problem.settings.priors is not None:
+        # Correlations are those of the rows, whatever share of each class is expected later.
+        problem = Problem(problem.moments, problem.settings._replace(priors=None))
+        projection = LinearSolver(problem, solver.whitener).projection(n_threads)
     width = min(problem.k - 1, len(study.independent))
     eigenvalues, stretch = projection.eigenvalues[:width], projection.stretch[:width]
     scalings = projection.axes[:width] * stretch[:, None]
@@ -80,6 +84,7 @@ def summarise(
         **({} if why_no_tests else _bartlett(study, width)),
         why_no_tests=why_no_tests,
         shrinkage=shrinkage,
+        transform_differs=not np.allclose(study.priors, problem.priors, rtol=1e-9, atol=0),
         eigenvalues=eigenvalues,
         shares=eigenvalues / (eigenvalues.sum() or 1),
         canonical_correlations=np.sqrt(eigenvalues / (1 + eigenvalues)),

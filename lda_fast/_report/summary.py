@@ -49,7 +49,8 @@ class Summary(Report):
 
     Printing shows every feature where there are up to 50, and otherwise the strongest; the
     attributes are whole. They cover all r axes, whatever ``n_components`` is: one fewer than the
-    classes with rows, or the independent features if those are fewer.
+    classes with rows, or the independent features if those are fewer. The axes and the tests
+    weight classes by their counts, whatever the priors.
 
     Attributes
     ----------
@@ -60,6 +61,9 @@ class Summary(Report):
         The frame's column names, or "x0", "x1" and so on.
     shrinkage : float
         The amount that was used.
+    transform_differs : bool
+        Whether the priors differ from the classes' shares of the rows. ``transform`` follows the
+        priors, and then gives other scores than these axes do.
     feature_wilks_lambda, feature_f, feature_p_values : ndarray of shape (d,)
         Each feature's own test that the class means are equal, which is a one-way analysis of
         variance. Shrinkage and priors do not change it. NaN for a constant feature.
@@ -69,8 +73,8 @@ class Summary(Report):
         Each axis's eigenvalue of W^-1 B, that as a share of their sum, and the correlation
         between the axis and the classes.
     wilks_lambda, chi_square, degrees_of_freedom, p_values : ndarray of shape (r,), or None
-        Bartlett's test that the class means differ on no axis from this one on. It weights
-        classes by their counts, whatever the priors. None where it does not apply.
+        Bartlett's test that the class means differ on no axis from this one on. None where it does
+        not apply.
     why_no_tests : str or None
         Why Bartlett's test does not apply.
     raw_coefficients : ndarray of shape (d, r)
@@ -116,6 +120,7 @@ class Summary(Report):
     canonical_correlations: Floats
     standardised_coefficients: Floats
     structure_correlations: Floats
+    transform_differs: bool = False
     wilks_lambda: Floats | None = None
     chi_square: Floats | None = None
     degrees_of_freedom: Indices | None = None

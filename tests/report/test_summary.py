@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import stats
+from scipy import linalg, stats
 
 from lda_fast import LDA, QDA, NotFittedError, Summary
 
@@ -133,15 +133,41 @@ def test_weights_count_as_rows():
     assert_allclose(shares.feature_f, LDA().fit(X, y).summary().feature_f)
 
 
-@pytest.mark.parametrize("priors", [[0.7, 0.2, 0.1], [0, 0.5, 0.5]])
-def test_priors_move_the_axes_but_not_the_tests(priors):
-    model = LDA(priors=priors).fit(*datasets.iris())
+@pytest.mark.parametrize("priors", ["uniform", [0.7, 0.1, 0.1, 0.1], [0, 1, 0, 1], [0, 0, 1, 0]])
+@pytest.mark.parametrize("covariance", ["pooled", "total"])
+def test_the_canonical_analysis_is_that_of_the_rows_whatever_the_priors(priors, covariance):
+    X, y = datasets.clouds(200, 5, 4)
+    summary = LDA(priors=priors, covariance=covariance).fit(X, y).summary()
+    within, centred = residuals(X, y), X - X.mean(axis=0)
+    ratios, axes = linalg.eigh(centred.T @ centred, within.T @ within)
+    eigenvalues, axes = ratios[:1:-1] - 1, axes[:, :1:-1] * (200 - 4) ** 0.5
+    axes *= np.sign((X[y == 3].mean(axis=0) - X[y == 0].mean(axis=0)) @ axes)
+    scores = centred @ axes
+    assert_allclose(summary.eigenvalues, eigenvalues)
+    assert_allclose(summary.shares, eigenvalues / eigenvalues.sum())
+    assert_allclose(
+        summary.canonical_correlations**2, 1 - residuals(scores, y).var(0) / scores.var(0)
+    )
+    assert_allclose(summary.wilks_lambda[0], 1 / ratios.prod())
+    assert_allclose(summary.raw_coefficients, axes)
+    assert_allclose(summary.constants, -X.mean(axis=0) @ axes)
+    assert_allclose(summary.centroids, pd.DataFrame(scores).groupby(y).mean())
+    assert_allclose(summary.standardised_coefficients, axes * within.std(0, ddof=4)[:, None])
+    assert_allclose(
+        summary.structure_correlations, np.corrcoef(within.T, (within @ axes).T)[:5, 5:]
+    )
+
+
+@pytest.mark.parametrize("shrinkage", [None, 0.3])
+@pytest.mark.parametrize(("priors", "differs"), [("uniform", False), ([0.7, 0.2, 0.1], True)])
+def test_it_says_whether_transform_gives_other_scores(shrinkage, priors, differs):
+    X, y = datasets.iris()
+    model = LDA(priors=priors, shrinkage=shrinkage).fit(X, y)
     summary = model.summary()
-    assert_allclose(summary.eigenvalues, model.eigenvalues_)
-    assert_allclose(summary.chi_square, LDA().fit(*datasets.iris()).summary().chi_square)
-    assert_allclose(summary.centroids, model.centers_)
-    assert_allclose(summary.means @ summary.raw_coefficients + summary.constants, model.centers_)
-    assert "by their counts" in str(summary)
+    scores = X @ summary.raw_coefficients + summary.constants
+    assert_allclose(scores, LDA(shrinkage=shrinkage).fit(X, y).transform(X))
+    assert np.allclose(scores, model.transform(X)) != differs
+    assert ("transform" in str(summary)) == summary.transform_differs == differs
 
 
 def test_constant_features_and_unseen_classes_are_left_out_of_the_tests():
