@@ -221,7 +221,7 @@ def _quadratic(summary: QuadraticSummary) -> Iterator[Block]:
         "Box's test of equal covariances",
         [
             ["Box's M", f"{summary.box_m:.2f}"],
-            ["chi-square", f"{summary.chi_square:.2f}"],
+            ["rough chi-square", f"{summary.chi_square:.2f}"],
             ["df", f"{summary.degrees_of_freedom:,}"],
             _p_values([summary.p_value]),
         ],

@@ -18,6 +18,8 @@ from lda_fast._sums.products import symmetric
 
 # An eigenvalue of a correlation matrix up to this is rounding, and its logarithm means nothing.
 _SINGULAR = 1e-12
+# Beyond this, a class's terms in M's mean and variance have converged, and only gather rounding.
+_MOST_FREEDOM = 1e8
 
 
 def _log_determinant(covariance: Floats) -> float:
@@ -30,10 +32,19 @@ def _log_determinant(covariance: Floats) -> float:
     return float(np.log(eigenvalues).sum() + np.log(variances).sum())
 
 
+def _p_value(m: float, freedoms: Floats, p: int) -> float:
+    """The tail of the gamma distribution that has M's exact mean and variance under the null."""
+    from scipy.special import digamma, gammaincc, polygamma
+
+    f = np.minimum(np.append(freedoms, freedoms.sum()), _MOST_FREEDOM)[:, None]
+    halves, signs = (f - np.arange(p)) / 2, np.append(np.ones(len(freedoms)), -1)
+    mean = signs @ (f * (np.log(f / 2) - digamma(halves))).sum(axis=1)
+    variance = signs @ (f * (f * polygamma(1, halves) - 2)).sum(axis=1)
+    return float(gammaincc(mean**2 / variance, m * mean / variance))
+
+
 def _box(study: Study) -> dict[str, Any]:
     """The test's fields of the summary, or only why it does not apply."""
-    from scipy.special import chdtrc
-
     if reason := study.why_no_tests():
         return {"why_no_tests": reason}
     moments, features, k = study.problem.moments, study.independent, study.problem.k
@@ -66,13 +77,12 @@ def _box(study: Study) -> dict[str, Any]:
     m = max(float(freedoms @ (pooled_logarithm - logarithms[seen])), 0.0)
     smallness = (1 / freedoms).sum() - 1 / freedoms.sum()
     chi_square = m * float(1 - smallness * (2 * p**2 + 3 * p - 1) / (6 * (p + 1) * (k - 1)))
-    degrees_of_freedom = p * (p + 1) * (k - 1) // 2
     return {
         "why_no_tests": None,
         "box_m": m,
         "chi_square": chi_square,
-        "degrees_of_freedom": degrees_of_freedom,
-        "p_value": float(chdtrc(degrees_of_freedom, chi_square)),
+        "degrees_of_freedom": p * (p + 1) * (k - 1) // 2,
+        "p_value": _p_value(m, freedoms, p),
         "log_determinants": logarithms,
         "pooled_log_determinant": pooled_logarithm,
     }

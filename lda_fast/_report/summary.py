@@ -147,7 +147,9 @@ class QuadraticSummary(Report):
         The pooling that was used for each class.
     box_m, chi_square, degrees_of_freedom, p_value : float, float, int, float; or None
         Box's test that all classes have one covariance. It takes each class's own covariance,
-        without pooling or shrinkage. None where it does not apply.
+        without pooling or shrinkage. None where it does not apply. The chi-square is Box's
+        approximation; the p-value comes from M's exact mean and variance, so it holds with few
+        rows too.
     log_determinants : ndarray of shape (k,), or None
     pooled_log_determinant : float or None
         The natural logarithms of the determinants in that test; NaN for a class without rows.

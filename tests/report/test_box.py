@@ -23,7 +23,18 @@ def box(X, y):
     m = f.sum() * np.log(np.linalg.det(pooled)) - f @ np.log(np.linalg.det(own))
     c = (sum(1 / f) - 1 / f.sum()) * (2 * p * p + 3 * p - 1) / (6 * (p + 1) * (k - 1))
     freedom = (k - 1) * p * (p + 1) / 2
-    return m, m * (1 - c), freedom, stats.chi2.sf(m * (1 - c), freedom)
+    return m, m * (1 - c), freedom, gamma_tail(m, f, p)
+
+
+def gamma_tail(m, f, p):
+    """A Wishart determinant is a product of chi-squares, whose logarithms are log-gamma."""
+
+    def moments(f):
+        mean, variance = stats.loggamma.stats((f - np.arange(p)) / 2)
+        return np.array([-f * (mean + np.log(2 / f)).sum(), f**2 * variance.sum()])
+
+    mean, variance = sum(map(moments, f)) - moments(f.sum())
+    return stats.gamma.sf(m, mean**2 / variance, scale=variance / mean)
 
 
 def test_iris_has_the_textbook_figures():
@@ -66,6 +77,20 @@ def test_units_idle_features_and_unseen_classes_change_nothing(other):
     assert_allclose(figures(summary), box(X, y))
     assert np.isnan(summary.log_determinants[3])
     assert "146.66" in str(summary)
+
+
+@pytest.mark.parametrize(("counts", "d"), [((14, 14, 14), 12), ((11, 60), 10)])
+def test_p_values_are_uniform_where_classes_have_few_rows(counts, d):
+    generator, y = np.random.default_rng(0), np.repeat(range(len(counts)), counts)
+    p_values = [QDA().fit(X, y).summary().p_value for X in generator.normal(size=(200, len(y), d))]
+    assert stats.kstest(p_values, "uniform").pvalue > 0.01
+
+
+@pytest.mark.parametrize("weight", [1e6, 1e10, 1e14])
+def test_very_many_rows_give_the_chi_square_tail(weight):
+    rows = np.r_[X, X * (1 + 0.1 / weight**0.5)]
+    summary = QDA().fit(rows, np.arange(300) // 150, np.full(300, weight)).summary()
+    assert summary.p_value == pytest.approx(stats.chi2.sf(summary.chi_square, 10), abs=1e-5)
 
 
 def test_weights_count_as_rows():
