@@ -20,14 +20,14 @@ _BARE_ROWS = {list, tuple, np.ndarray}
 
 
 def as_table(X: Any, fitted: Names = None) -> Table:
-    """Any X. The `fitted` names put dicts in order; checking them is for `check_table`."""
+    """Any X. The `fitted` names order dicts and pick Arrow's columns; `check_table` checks them."""
     if isinstance(X, np.ndarray):
         if X.ndim == 1 and (fields := X.dtype.names):
             return columns_table([X[field] for field in fields], len(X), fields)
         return matrix_table(X)
     container = container_of(X)
     if container in FRAMES:
-        return frame_table(X, container)
+        return frame_table(X, container, fitted)
     if container is Container.SPARSE:
         return sparse_table(X)
     if container in COLUMNS:

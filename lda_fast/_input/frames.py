@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def frame_names(frame: Any, container: Container) -> Names:
     if container is Container.POLARS_FRAME:
         return tuple(frame.columns)
     if container is Container.ARROW_FRAME:
-        return tuple(filter(_is_feature, frame.schema.names))
+        return tuple(frame.schema.names)
     columns, (seen, names) = frame.columns, _last_names
     if not columns.is_(seen):  # slices of one frame have views of one index
         names = names_from(columns.tolist())
@@ -48,9 +47,13 @@ def text_names(X: Any) -> Names:
     return frame_names(X, container) if container is Container.POLARS_FRAME else None
 
 
-def _is_feature(arrow_name: str) -> bool:
-    """Arrow turns the unnamed index of a pandas frame into columns."""
-    return not arrow_name.startswith("__index_level_")
+def _without_index(arrow_frame: Any, fitted: Names) -> Any:
+    """Arrow turns a pandas index into columns. They are features only to a model that has them."""
+    names = arrow_frame.schema.names
+    index = (arrow_frame.schema.pandas_metadata or {}).get("index_columns", ())
+    stored = {name for name in names if name in index or name.startswith("__index_level_")}
+    stored.difference_update(fitted or ())
+    return arrow_frame.select([at for at, name in enumerate(names) if name not in stored])
 
 
 def columns_of(frame: Any, container: Container) -> list[Any]:
@@ -58,10 +61,12 @@ def columns_of(frame: Any, container: Container) -> list[Any]:
         return [series for _, series in frame.items()]
     if container is Container.POLARS_FRAME:
         return list(frame.get_columns())
-    return list(compress(frame.columns, map(_is_feature, frame.schema.names)))
+    return list(frame.columns)
 
 
-def frame_table(frame: Any, container: Container) -> Table:
+def frame_table(frame: Any, container: Container, fitted: Names) -> Table:
+    if container is Container.ARROW_FRAME:
+        frame = _without_index(frame, fitted)
     names = frame_names(frame, container)
     matrix = short_matrix(frame, container)
     if matrix is None and container is Container.PANDAS_FRAME and _is_one_block(frame.iloc[:1]):

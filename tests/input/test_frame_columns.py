@@ -4,9 +4,11 @@ import datasets
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 
 from lda_fast import LDA
+from lda_fast.sklearn import LinearDiscriminantAnalysis
 
 X, y = datasets.iris()
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -57,3 +59,33 @@ def test_a_frame_is_read_alike_whether_short_or_long(convert):
     short, long = (model.predict_proba(convert(rows[:count])) for count in (150, len(rows)))
     assert short.dtype == long.dtype
     np.testing.assert_array_equal(short, long[:150])
+
+
+NUMBERED = FRAME.assign(number=np.arange(150) ** 2)
+FROM_PANDAS = {
+    "named": lambda kind: kind.from_pandas(NUMBERED.set_index("number")),
+    "two levels": lambda kind: kind.from_pandas(NUMBERED.set_index(["number", "b"])),
+    "half named": lambda kind: kind.from_pandas(NUMBERED.set_index(["number", y.astype(str)])),
+    "also a column": lambda kind: kind.from_pandas(NUMBERED.set_index("number", drop=False)),
+    "a range named as a column": lambda kind: kind.from_pandas(FRAME.rename_axis("a")),
+    "selected": lambda kind: FROM_PANDAS["two levels"](kind).select(["number", "d", "a"]),
+    "selected without": lambda kind: FROM_PANDAS["named"](kind).select(["d", "a"]),
+}
+
+
+@pytest.mark.parametrize("kind", [pa.Table, pa.RecordBatch])
+@pytest.mark.parametrize("index", FROM_PANDAS)
+@pytest.mark.parametrize("estimator", [LDA, LinearDiscriminantAnalysis])
+def test_an_arrow_frame_has_the_features_that_pandas_would_see(estimator, index, kind):
+    arrow = FROM_PANDAS[index](kind)
+    frame = arrow.to_pandas()
+    model, expected = estimator().fit(arrow, y), estimator().fit(frame, y)
+    assert model.feature_names_in_.tolist() == frame.columns.tolist()
+    np.testing.assert_allclose(model.predict_proba(arrow), expected.predict_proba(frame))
+
+
+def test_a_model_that_has_the_index_as_a_feature_goes_on_reading_it(model_class):
+    arrow = FROM_PANDAS["named"](pa.Table)
+    model = model_class().fit(arrow.replace_schema_metadata(), y).partial_fit(arrow, y)
+    assert model.feature_names_in_.tolist() == [*"abcd", "number"]
+    np.testing.assert_allclose(model.predict_proba(arrow), model.predict_proba(NUMBERED))
