@@ -24,7 +24,8 @@ def count_right(predicted: Array, y: Any, sample_weight: Any) -> tuple[float, fl
         if n_rows:
             check_same_family(predicted[:1], classes, numbers_alike=True)
         if predicted.dtype.kind == "U":  # or each row would become an object
-            classes = np.array(list(map(str.__str__, classes)), str)  # an enum member's value
+            texts = list(map(str.__str__, classes))  # an enum member's value
+            classes = np.array(texts, object if any(text[-1:] == "\0" for text in texts) else str)
         right = classes[codes] == predicted
     if sample_weight is None:
         return float(np.count_nonzero(right)), float(n_rows)

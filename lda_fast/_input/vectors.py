@@ -103,7 +103,9 @@ def quick_labels(y: Any) -> Array | None:
     if container_of(labels) in COLUMNS and len(labels) <= SHORT_COLUMN:
         return column_labels(labels)[0]
     if type(y) is list and len(y) <= SHORT_COLUMN and set(map(type, y)) in ({int}, {str}):
-        return np.array(y)
+        # NumPy's text drops trailing zeros, and it makes floats of [-1, 2**63].
+        labels = np.array(y)
+        return labels if labels.dtype.kind != "f" and labels.tolist() == y else None
     return None
 
 

@@ -19,6 +19,7 @@ from lda_fast._input import (
     label_vector,
     matrix_table,
     membership,
+    positions,
     quick_labels,
     quick_rows,
     read_weights,
@@ -156,7 +157,10 @@ class Stream:
             moments = _added(self.moments(n_threads), content, n_threads)
             return Stream.checked(moments, names, n_threads)
         if classes is not self.classes:  # they may be those of a stream that a fit has replaced
-            classes = join_classes(self.classes, encode(content.labels)[0])
+            own, codes = encode(content.labels)
+            classes = join_classes(self.classes, own)
+            if own.dtype.kind == "O":  # a cast to text would give an enum member's name
+                content = content._replace(labels=classes[positions(own, classes)[codes]])
         # If the waiting rows have been summed for some other use, go on from there.
         if self._summed is None:
             settled, waiting = self.settled, queued(self.waiting, content)

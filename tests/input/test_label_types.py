@@ -1,5 +1,8 @@
 """Labels of unusual types keep their type and their order."""
 
+from collections import Counter
+from enum import Enum
+
 import datasets
 import numpy as np
 import pandas as pd
@@ -91,3 +94,24 @@ def test_a_long_vector_keeps_a_class_that_has_one_row(dtype, rare):
     assert scatter.classes.tolist() == classes.tolist()
     assert scatter.counts.tolist() == counts.tolist()
     assert scatter.means.ravel().tolist() == classes.astype(int).tolist()
+
+
+Size = Enum("Size", {"LARGE": "aa", "SMALL": "b"}, type=str)
+
+
+@pytest.mark.parametrize("batch", [["b\0", "aa"], [Size.LARGE, Size.SMALL], ["b", "aa"]], ids=repr)
+def test_a_small_batch_and_score_tell_text_apart_as_python_does(model_class, batch):
+    first = ["aa"] * 50 + ["b"] * 100
+    model = model_class().fit(X, np.array(first))
+    right = [guess == label for guess, label in zip(["b", "aa"], batch, strict=True)]
+    assert model.score(X[[-1, 0]], batch) == np.mean(right)
+    scatter = model.partial_fit(X[:2], batch).scatter_
+    assert dict(zip(scatter.classes.tolist(), scatter.counts, strict=True)) == Counter(
+        first + batch
+    )
+
+
+def test_a_small_batch_of_integers_is_not_taken_for_floats():
+    model = LDA().fit(X, np.where(y, -1.0, 2.0**63))
+    with pytest.raises(ValueError, match="integer type"):
+        model.partial_fit(X[:2], [-1, 2**63 + 1])
