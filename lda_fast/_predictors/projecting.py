@@ -9,12 +9,19 @@ from lda_fast._kernels.score.plan import Recipe
 from lda_fast._kernels.score.scorer import Scorer
 from lda_fast._predictors.predictor import Columns, Method, Predictor
 from lda_fast._predictors.scoring import make_scorer, score_table
-from lda_fast._runtime.blas import with_blas
+from lda_fast._runtime.blas import svd, with_blas
 from lda_fast._runtime.progress import Advance
 from lda_fast._solvers.solution import Projection, Solution
 
 # Float32 can reconstruct a feature whose centre is at most this many of its largest weight from 0.
 _FARTHEST_FLOAT32_CENTRE = 1e3
+
+
+def _pseudo_inverse(rows: Floats) -> Floats:
+    left, sizes, right = svd(rows)
+    kept = sizes > 1e-15 * sizes[0]
+    inverse: Floats = right[kept].T @ (left[:, kept] / sizes[kept]).T
+    return inverse
 
 
 class Projector(Predictor):
@@ -39,7 +46,7 @@ class Projector(Predictor):
         lengths = np.linalg.norm(self.scalings, axis=1)
         lengths[lengths == 0] = 1
         inverse = with_blas(
-            lambda: np.linalg.pinv(self.scalings / lengths[:, None], 1e-15),
+            lambda: _pseudo_inverse(self.scalings / lengths[:, None]),
             self.scalings.size * self.width,
         )
         weights = np.divide(inverse, lengths, order="C")

@@ -20,7 +20,9 @@ from queue import SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from lda_fast._common import Value, quietly
+import numpy as np
+
+from lda_fast._common import Floats, Value, quietly
 from lda_fast._kernels.runtime import blas_limit
 from lda_fast._kernels.runtime.pool import start_thread
 from lda_fast._kernels.tuning import LONG_BLAS_WORK, SERIAL_BLAS_WORK
@@ -42,6 +44,18 @@ def _load_lapack() -> ModuleType:
     return _import_lapack()
 
 
+def svd(rows: Floats, left: bool = True) -> tuple[Floats, ...]:
+    """The left vectors if they are wanted, the singular values, and the right vectors as rows."""
+    try:
+        # The kernel is quicker to call, but a model that is only served must not import SciPy.
+        if left:
+            return np.linalg.svd(rows, full_matrices=False)
+        return tuple(_load_lapack().singular_directions(rows.copy()))
+    except np.linalg.LinAlgError:  # dgesdd can fail where many singular values are nearly equal
+        parts = import_module("scipy.linalg").svd(rows, False, lapack_driver="gesvd")
+        return tuple(map(np.ascontiguousarray, parts if left else parts[1:]))
+
+
 if TYPE_CHECKING:
     from lda_fast._kernels.solve import lapack
 else:
@@ -49,13 +63,15 @@ else:
     class _Deferred:
         """Stands for the LAPACK module, so that SciPy is imported by the first solve."""
 
+        singular_directions = staticmethod(partial(svd, left=False))
+
         def __getattr__(self, name):
             setattr(self, name, value := getattr(_load_lapack(), name))
             return value
 
     lapack = _Deferred()
 
-__all__ = ["allowed_threads", "lapack", "with_blas"]
+__all__ = ["allowed_threads", "lapack", "svd", "with_blas"]
 
 
 _held: ContextVar[bool] = ContextVar("held", default=False)

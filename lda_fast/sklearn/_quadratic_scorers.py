@@ -60,7 +60,7 @@ class Precisions:
     def _spectra(self) -> _Spectra:
         def decompose() -> _Spectra:
             # A factor keeps twice as many digits of the extreme variances as its square would.
-            parts = [lapack.singular_directions(factor.copy()) for factor in self.factors]
+            parts = [lapack.singular_directions(factor) for factor in self.factors]
             rotations = [np.array(axes[::-1].T, self.dtype) for _, axes in parts]
             scalings = [np.array(sizes[::-1] ** -2, self.dtype) for sizes, _ in parts]
             return _Spectra.of(rotations, scalings)
