@@ -149,9 +149,18 @@ class Canvas:
         entries = [
             ((handle or self.marker)(code), self.names[code]) for code in codes[:_MOST_NAMED]
         ]
+        for code, (artist, _) in zip(codes, entries, strict=False):
+            artist.set_label(f"{type(artist).__name__} {code}")  # which settles how it looks
         entries += self.keys
         if not entries:
             return self.ax
+        if (earlier := self.ax.get_legend()) is not None:  # its marks are still in the picture
+            names = [text.get_text() for text in earlier.get_texts()]
+            entries[:0] = zip(filter(None, earlier.legend_handles), names, strict=False)
+            distinct = {(artist.get_label(), name): (artist, name) for artist, name in entries}
+            entries = sorted(distinct.values(), key=lambda entry: not entry[0].get_label())
+            if said := earlier.get_title().get_text():
+                notes = [said, *(note for note in notes if note not in said)]
         # The names go in afterwards, since Matplotlib drops those that start with an underscore.
         legend = self.ax.legend(
             [artist for artist, _ in entries],

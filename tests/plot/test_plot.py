@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+from functools import partial
 
 import dask.array as da
 import dask.dataframe as dd
@@ -225,6 +226,29 @@ def test_a_pair_has_its_own_direction(model_class):
     arrow, weights = np.subtract(ax.texts[0].xy, ax.texts[0].xyann), model.boundary(0, 2)[0]
     assert_allclose(arrow / np.hypot(*arrow), weights / np.hypot(*weights))
     assert_same_points(ax.collections[1], X[y != 1])
+
+
+@pytest.mark.parametrize("picture", [*PICTURES, partial(plot.projection, axes=1)])
+def test_a_second_picture_adds_to_the_legend(picture):
+    X, y = datasets.clouds(90, 2, 4)
+    model, labels = LDA().fit(X[y < 3], y[y < 3]), np.where(y < 3, y, 7)
+    ax = picture(model, X, labels)
+    whole = legend(ax)
+    assert whole[:4] == ["0", "1", "2", "7"]
+    assert legend(picture(model, X[y == 1], y[y == 1], ax=ax)) == whole
+    picture(model, X[y == 1], y[y == 1], ax=ax, class_names={1: "_new"})
+    assert legend(ax) == [*whole[:4], "_new", *whole[4:]]
+
+
+def test_a_legend_keeps_its_title_and_its_keys_and_the_users_own_entries():
+    X, y = datasets.clouds(90, 3, 3)
+    model, ax = LDA().fit(X, y), Figure().subplots()
+    ax.legend(ax.plot([0, 1], label="mine", color="red"), ["mine"])
+    plot.projection(model, X, ellipses=True, ax=ax)
+    plot.projection(model, X[:5], y[:5], ax=ax)
+    assert legend(ax) == ["mine", "0", "1", "2", "95% ellipse"]
+    assert ax.get_legend().legend_handles[0].get_color() == "red"
+    assert ax.get_legend().get_title().get_text() == "predicted"
 
 
 def test_projection_takes_new_labels_or_none():
