@@ -10,15 +10,16 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from lda_fast import LDA, Scatter, load
+from lda_fast import LDA, PairwiseLDA, Scatter, load
 
 X, y = datasets.iris()
 
 
-def test_a_boundary_between_dates(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_a_boundary_between_dates(linear_class):
     dates = np.array(["2020-01-01", "2020-01-02", "2020-01-03"], "M8[ns]")
-    weights, constant = model_class().fit(X, dates[y]).boundary(*dates[1:])
-    expected = model_class().fit(X, y).boundary(1, 2)
+    weights, constant = linear_class().fit(X, dates[y]).boundary(*dates[1:])
+    expected = linear_class().fit(X, y).boundary(1, 2)
     np.testing.assert_array_equal(np.r_[weights, constant], np.r_[expected])
 
 

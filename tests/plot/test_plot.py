@@ -78,9 +78,10 @@ def test_regions_are_where_the_model_predicts(model_class, costs):
         assert (patch.get_path().contains_points(probes) == (model.predict(probes) == label)).all()
 
 
-def test_the_outline_is_the_boundary_and_no_staircase(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_the_outline_is_the_boundary_and_no_staircase(linear_class):
     X, y = datasets.clouds(60, 2, 2)
-    model = model_class().fit(X, y)
+    model = linear_class().fit(X, y)
     ax = plot.boundaries(model, X, y)
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
     vertices = ax.patches[0].get_path().vertices
@@ -219,9 +220,10 @@ def test_a_shuffled_dask_frame_keeps_its_labels(picture):
     assert_allclose(in_order(lazy), in_order(plain))
 
 
-def test_a_pair_has_its_own_direction(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_a_pair_has_its_own_direction(linear_class):
     X, y = datasets.clouds(60, 2, 3)
-    model = model_class().fit(X, y)
+    model = linear_class().fit(X, y)
     ax = plot.direction(model, X, y, between=(2, 0))
     arrow, weights = np.subtract(ax.texts[0].xy, ax.texts[0].xyann), model.boundary(0, 2)[0]
     assert_allclose(arrow / np.hypot(*arrow), weights / np.hypot(*weights))
