@@ -50,6 +50,6 @@ def missing_value(value: str, row: int, column: str) -> MissingValueError:
 def wrong_dtype(dtype: object, where: str) -> ValueError:
     lead = "Complex data not supported: " if "complex" in str(dtype).lower() else ""
     return ValueError(
-        f"{lead}{where} has dtype {dtype}, and LDA needs real numbers. Encode text, categories "
-        "and dates as numbers, and split complex values into two columns."
+        f"{lead}{where} has dtype {dtype}, but features must be real numbers. Encode text, "
+        "categories and dates as numbers, and split complex values into two columns."
     )

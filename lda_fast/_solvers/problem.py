@@ -41,12 +41,12 @@ class Problem:
             )
         if self.k == 1:
             raise NotFittedError(
-                f"LDA needs at least 2 classes, but has {moments.n_rows:g} rows of 1 class, "
+                f"A model needs at least 2 classes, but has {moments.n_rows:g} rows of 1 class, "
                 f"{show_labels(moments.classes[moments.counts > 0])}. Add rows of another class."
             )
         if not self.sample.spread and moments.n_rows <= self.k:
             raise NotFittedError(
-                f"LDA needs more rows than classes to see the spread within them, but has "
+                f"A model needs more rows than classes to see the spread within them, but has "
                 f"{self.n:g} rows in {self.k} classes. Add rows."
             )
 
