@@ -37,7 +37,7 @@ from lda_fast._input.classes import (
 )
 from lda_fast._input.containers import as_table, quick_rows
 from lda_fast._input.errors import MissingValueError, renumbered
-from lda_fast._input.frames import text_names
+from lda_fast._input.frames import decoded, text_names
 from lda_fast._input.labels import Codes, encode, family_of, number_items, show_labels
 from lda_fast._input.libraries import Container, container_of, is_dask
 from lda_fast._input.names import Names, check_columns, describe_column
@@ -79,6 +79,7 @@ __all__ = [
     "check_table",
     "container_of",
     "count_right",
+    "decoded",
     "describe_column",
     "distinct_classes",
     "encode",

@@ -142,11 +142,15 @@ def unwrapped(column: Any) -> Any:
     return column
 
 
-def _decoded(arrow_column: Any) -> Any:
-    """Without its dictionary, whose nulls Arrow would hand to NumPy as values."""
-    if sys.modules["pyarrow"].types.is_dictionary(arrow_column.type):
-        return arrow_column.cast(arrow_column.type.value_type)
-    return arrow_column
+def decoded(column: Any) -> Any:
+    """Without any Arrow dictionary, whose nulls Arrow would hand to NumPy as values."""
+    inner, arrow = unwrapped(column), sys.modules.get("pyarrow")
+    if not (arrow and isinstance(getattr(inner, "type", None), arrow.DictionaryType)):
+        return column
+    # Arrow cannot look values up in a dictionary of views.
+    plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
+    values = plain.get(str(inner.type.value_type), inner.type.value_type)
+    return inner.cast(arrow.dictionary(inner.type.index_type, values)).cast(values)
 
 
 def _numpy_type(pandas_type: Any) -> Any:
@@ -170,7 +174,7 @@ def column_numbers(column: Any) -> Array | None:
         exact = _is_in_numpy(kind) or kind.__name__ == "Boolean"
         column = (column if exact else column.cast(float)).to_numpy()
     elif container is Container.ARROW_COLUMN:
-        column, types = _decoded(column), sys.modules["pyarrow"].types
+        column, types = decoded(column), sys.modules["pyarrow"].types
         if types.is_decimal(column.type) or types.is_null(column.type):
             column = column.cast("float64")
         if not (types.is_primitive(column.type) and not types.is_temporal(column.type)):
@@ -232,7 +236,7 @@ def column_labels(column: Any) -> tuple[Array, Array | None]:
         wide = column.dtype.is_integer() and not _is_in_numpy(type(column.dtype))
         return np.array(column.to_list(), object) if wide else column.to_numpy(), None
     if container is Container.ARROW_COLUMN:
-        column = _decoded(column)
+        column = decoded(column)
         if not (long and str(column.type).endswith("string")):
             return column.to_numpy(zero_copy_only=False), None
         coded = column.dictionary_encode(null_encoding="encode")

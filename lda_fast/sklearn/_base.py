@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from lda_fast._common import Array
 from lda_fast._estimators.batches import computed
 from lda_fast._estimators.exportable import Exportable
-from lda_fast._input import Container, Table, container_of, count_right, quick_rows
+from lda_fast._input import Container, Table, container_of, count_right, decoded, quick_rows
 from lda_fast._predictors.predictor import Method
 from lda_fast._predictors.scoring import score_table
 from lda_fast._runtime.threads import DEFAULT_THREADS
@@ -325,4 +325,4 @@ class DropIn(Exportable):
             except (TypeError, ValueError):
                 pass  # scikit-learn raises its own error below
         refuse_gaps(y, sample_weight)
-        return float(accuracy_score(y, predicted, sample_weight=sample_weight))
+        return float(accuracy_score(decoded(y), predicted, sample_weight=sample_weight))

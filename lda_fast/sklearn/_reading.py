@@ -20,6 +20,7 @@ from lda_fast._input import (
     check_columns,
     check_table,
     container_of,
+    decoded,
     encode,
     is_dask,
     label_vector,
@@ -125,7 +126,7 @@ def label_array(y: Any) -> Array:
     if type(y) is np.ndarray and y.ndim == 1:
         return y.view(np.uint8) != 0 if y.dtype.kind == "b" else y
     refuse_gaps(y)
-    return np.asarray(column_or_1d(y, warn=True))
+    return np.asarray(column_or_1d(decoded(y), warn=True))
 
 
 def usable_priors(priors: Any) -> Floats | None:

@@ -10,7 +10,8 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from lda_fast import LDA, PairwiseLDA, Scatter, load
+from lda_fast import LDA, PairwiseLDA, Scatter, cross_validate, load
+from lda_fast.sklearn import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 X, y = datasets.iris()
 
@@ -53,7 +54,23 @@ def test_classes_that_arrive_one_by_one_in_any_order(kind):
     np.testing.assert_allclose(model.means_, whole.means_)
 
 
-TEXT_COLUMNS = {
+def dictionary_of_views(names, kind="string_view"):
+    distinct = list(dict.fromkeys(names))
+    indices = pa.array(map(distinct.index, names), pa.uint32())
+    return pa.DictionaryArray.from_arrays(indices, pa.array(distinct, kind))
+
+
+VIEWS = {
+    "views": lambda names: pa.array(names, pa.string_view()),
+    "dictionary_of_views": dictionary_of_views,
+    "chunks_of_views": lambda names: pa.chunked_array(
+        map(dictionary_of_views, [names[:60], names[60:]])
+    ),
+    "pandas_views": lambda names: pd.Series(
+        pd.arrays.ArrowExtensionArray(dictionary_of_views(names))
+    ),
+}
+TEXT_COLUMNS = VIEWS | {
     "list": list,
     "pandas": pd.Series,
     "categories": pd.Categorical,
@@ -74,6 +91,23 @@ def test_text_labels_short_and_long(kind, repeats):
     names[-2] = None
     with pytest.raises(ValueError, match=f"missing label .* in row {len(rows) - 2}"):
         model.partial_fit(rows, TEXT_COLUMNS[kind](names))
+
+
+@pytest.mark.parametrize("kind", VIEWS)
+def test_views_serve_as_classes_and_groups_and_for_the_drop_ins(kind):
+    names, groups = [str(label) for label in y], [str(row % 7) for row in range(150)]
+    labels = VIEWS[kind](names)
+    assert LDA().fit(X, names, classes=VIEWS[kind](list("3210"))).classes_.tolist() == list("0123")
+    scores = cross_validate(LDA(), X, labels, groups=VIEWS[kind](groups)).scores
+    np.testing.assert_array_equal(scores, cross_validate(LDA(), X, names, groups=groups).scores)
+    for drop_in in LinearDiscriminantAnalysis(), QuadraticDiscriminantAnalysis():
+        assert drop_in.fit(X, labels).score(X, labels, np.ones(150)) == 0.98
+
+
+def test_a_dictionary_of_binary_views_holds_bytes():
+    names = [bytes([255, label]) for label in y]
+    model = LDA().fit(X, dictionary_of_views(names, "binary_view"))
+    assert model.classes_.tolist() == sorted(set(names))
 
 
 def test_labels_with_a_time_zone_go_on_after_a_file(tmp_path):
