@@ -14,9 +14,9 @@ is read, and is then refused with its row and column.
 lists and dicts. `vectors` does the same for labels and weights. `values` says what a number is,
 `names` checks columns, `labels` and `classes` check and number labels, and `errors` holds the
 refusals that point at a row. `stacked_rows` and `stacks` read X, y and weights that have leading
-axes, one entry for each of many models. `row_groups` makes tables of some of the rows, for
-cross-validation, and `accuracy` counts correct predictions. A "store" is an array-like that is read
-by slices, such as an HDF5 data set.
+axes, one entry for each of many models. `row_groups` makes tables of some of the rows, and
+`accuracy` counts correct predictions. A "store" is an array-like that is read by slices, such as an
+HDF5 data set.
 
 To add a container, list its class in `libraries`, write a function that makes a Table of it
 (`matrix_table` or `columns_table` does most of that), and call it from `as_table`. A new kind of
@@ -41,7 +41,7 @@ from lda_fast._input.frames import decoded, text_names
 from lda_fast._input.labels import Codes, encode, family_of, number_items, show_labels
 from lda_fast._input.libraries import Container, container_of, is_dask
 from lda_fast._input.names import Names, check_columns, describe_column
-from lda_fast._input.row_groups import subsets
+from lda_fast._input.row_groups import subsets, table_like
 from lda_fast._input.stacked_rows import StackedRows
 from lda_fast._input.stacks import (
     Shape,
@@ -105,6 +105,7 @@ __all__ = [
     "stacked_labels",
     "stacked_weights",
     "subsets",
+    "table_like",
     "text_names",
     "typed_like",
     "weight_vector",

@@ -1,4 +1,4 @@
-"""Tables of some of the input's rows, for cross-validation."""
+"""Tables of some of the input's rows."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -12,8 +12,8 @@ def _take(part: Any, index: Indices | slice) -> Any:
     return tuple(column[index] for column in part) if isinstance(part, tuple) else part[index]
 
 
-def _copy_of(table: Table, part: Any, index: Indices) -> Table:
-    chosen, n_rows = _take(part, index), len(index)
+def table_like(table: Table, chosen: Any, n_rows: int) -> Table:
+    """A table over some rows that were read from another."""
     return Table(
         (n_rows, table.n_features),
         lambda start, stop: chosen if stop - start == n_rows else _take(chosen, slice(start, stop)),
@@ -38,4 +38,4 @@ def subsets(table: Table, groups: list[Indices]) -> Iterator[tuple[int, Indices,
             for span in spans(len(inside), size):
                 part = table.read(block.start, block.stop) if part is None else part
                 rows = inside[span.start : span.stop]
-                yield position, rows, _copy_of(table, part, rows - block.start)
+                yield position, rows, table_like(table, _take(part, rows - block.start), len(rows))

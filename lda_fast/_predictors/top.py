@@ -1,14 +1,15 @@
 """A row's few best classes and their scores, without a column for every class."""
 
-from copy import copy
 from numbers import Integral
 
 import numpy as np
 
 from lda_fast._common import Array
-from lda_fast._input import Table
+from lda_fast._input import Table, renumbered, table_like
+from lda_fast._kernels.tuning import UNCHECKED_BYTES
 from lda_fast._predictors.predictor import Classifier, Method
 from lda_fast._predictors.scoring import score_table
+from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import Advance
 
 
@@ -32,11 +33,18 @@ def _split(classifier: Classifier, n: int, ranked: Array) -> tuple[Array, Array]
     return classifier.classes[indices], scores
 
 
+def _split_bytes(classifier: Classifier, n: int) -> int:
+    """What a row takes while it is split: the kernel's two numbers, an index, and the results."""
+    return n * (32 + classifier.classes.itemsize)
+
+
 def quick_top(
     classifier: Classifier, n: int, X: object, n_threads: object
 ) -> tuple[Array, Array] | None:
     """As `Scorer.quick`: the result for a sound ndarray that is not large, and otherwise None."""
-    if classifier.shared_term is not None:
+    if type(X) is not np.ndarray or classifier.shared_term is not None:
+        return None
+    if X.size * _split_bytes(classifier, n) > UNCHECKED_BYTES * classifier.columns.n_features:
         return None
     scorer = classifier.scorer(Method.PREDICT_TOP).keeping(min(n, len(classifier.active)))
     ranked = scorer.quick(X, n_threads)
@@ -48,14 +56,29 @@ def top(
 ) -> tuple[Array, Array]:
     classifier.columns.check(table)
     scorer = classifier.scorer(Method.PREDICT_TOP).keeping(min(n, len(classifier.active)))
-    if (shared_term := classifier.shared_term) is None:
-        return _split(classifier, n, score_table(scorer, table, n_threads, advance))
-    # The two terms nearly cancel for an outlying row, so only their sum may be rounded to float32.
-    precise = copy(table)
-    precise.float32 = False
-    labels, scores = _split(classifier, n, score_table(scorer, precise, n_threads, advance))
-    scores += score_table(shared_term, precise, n_threads)
-    return labels, scores.astype(np.float32) if table.float32 else scores
+    shared_term, shape = classifier.shared_term, (table.n_rows, n)
+    dtypes = classifier.classes.dtype, np.dtype(np.float32 if table.float32 else np.float64)
+    blocks = table.blocks(_split_bytes(classifier, n) / 8)
+    held = max(map(len, blocks), default=0)
+    # Each thread that has rows keeps two numbers a place, for a tile of up to 64 rows.
+    temporary = held * _split_bytes(classifier, n) + min(n_threads, held // 8 + 1) * 1024 * n
+    require_memory(
+        (table.n_rows * n * sum(dtype.itemsize for dtype in dtypes) + temporary) // 8,
+        lambda: f"A result of the best {n:,} classes for each of {table.n_rows:,} rows",
+        "Pass fewer rows at a time, or a smaller n.",
+    )
+    labels, scores = (np.empty(shape, dtype) for dtype in dtypes)
+    for block in blocks:
+        part = table_like(table, table.read(block.start, block.stop), len(block))
+        # The two terms nearly cancel for an outlying row, so only their sum may be rounded.
+        part.float32 = table.float32 and shared_term is None
+        with renumbered(block.__getitem__):
+            ranked = score_table(scorer, part, n_threads, advance)
+            if shared_term is not None:
+                ranked[:, : scorer.width // 2] += score_table(shared_term, part, n_threads)
+        rows = slice(block.start, block.stop)
+        labels[rows], scores[rows] = _split(classifier, n, ranked)
+    return labels, scores
 
 
 def top_part(classifier: Classifier, n: int, part: int, table: Table) -> Array:

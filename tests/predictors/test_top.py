@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from lda_fast import LDA, QDA
+from lda_fast._runtime import machine
 
 
 @pytest.fixture(params=[LDA, QDA])
@@ -141,3 +142,24 @@ def test_top_holds_no_array_of_rows_by_classes(ranking_class):
     model = ranking_class().fit(X, y)
     model.predict_top(X, 3)
     assert peak_bytes(lambda: model.predict_top(X, 3)) < len(X) * 1000 / 4
+
+
+def test_a_large_result_is_made_in_parts_that_keep_their_rows():
+    generator = np.random.default_rng(0)
+    weights, X = generator.normal(size=(20, 2)), generator.normal(size=(200_000, 2))
+    model, results = LDA.from_weights(weights, np.zeros(20), range(20)), []
+    assert peak_bytes(lambda: results.extend(model.predict_top(X, 20))) < 1.5 * 16 * 20 * len(X)
+    assert_array_equal(results[0][::99], np.argsort(-X[::99] @ weights.T, axis=1))
+    X[30_000, 1] = np.nan
+    for rows in X, np.ma.masked_invalid(X), sparse.csr_array(X):
+        with pytest.raises(ValueError, match="row 30000, column 1"):
+            model.predict_top(rows, 20)
+
+
+@pytest.mark.parametrize(("n_rows", "letters"), [(150_000, 2), (10_000, 100)])
+def test_labels_count_toward_the_memory_that_is_needed(monkeypatch, ranking_class, n_rows, letters):
+    X, y = clouds(400, 2, 40)
+    model = ranking_class(priors=np.repeat([1, 0], [5, 35])).fit(X, y.astype(f"U{letters}"))
+    monkeypatch.setattr(machine, "available_memory", lambda: 8e7)
+    with pytest.raises(MemoryError, match=f"best 40 classes for each of {n_rows:,} rows"):
+        model.predict_top(np.zeros((n_rows, 2)), 40)
