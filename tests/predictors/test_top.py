@@ -9,7 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from lda_fast import LDA, QDA
+from lda_fast._predictors.linear import LinearPredictor
+from lda_fast._predictors.predictor import Columns
 from lda_fast._runtime import machine
+from lda_fast._solvers.solution import Solution
 
 
 @pytest.fixture(params=[LDA, QDA])
@@ -163,3 +166,17 @@ def test_labels_count_toward_the_memory_that_is_needed(monkeypatch, ranking_clas
     monkeypatch.setattr(machine, "available_memory", lambda: 8e7)
     with pytest.raises(MemoryError, match=f"best 40 classes for each of {n_rows:,} rows"):
         model.predict_top(np.zeros((n_rows, 2)), 40)
+
+
+@pytest.mark.parametrize("deviation", [None, np.ones(1)], ids=["given", "fitted"])
+def test_classes_beyond_the_whole_numbers_of_float32(monkeypatch, deviation):
+    k = 2**24 + 4
+    weights = np.zeros((k, 1))
+    weights[[-1, -3], 0] = 2, 1
+    # Fitting so many classes, or only sorting their labels, would take too long.
+    solution = Solution(np.zeros(1), deviation, np.ones(k, bool), weights, np.zeros(k), 0)
+    predictor = LinearPredictor(Columns(1), np.arange(k, dtype=np.int32), solution)
+    monkeypatch.setattr(LDA, "_predictor", lambda _: predictor)
+    labels, scores = LDA().predict_top(np.ones((1, 1), np.float32), 2)
+    assert labels.tolist() == [[k - 1, k - 3]]
+    assert_array_equal(scores, np.float32([[2, 1]]), strict=True)
