@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Sequence
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -31,7 +30,7 @@ def frame_names(frame: Any, container: Container) -> Names:
     if container is Container.POLARS_FRAME:
         return tuple(frame.columns)
     if container is Container.ARROW_FRAME:
-        return tuple(filter(_is_feature, frame.schema.names))
+        return tuple(frame.schema.names)
     columns, (seen, names) = frame.columns, _last_names
     if not columns.is_(seen):  # slices of one frame have views of one index
         names = names_from(columns.tolist())
@@ -48,9 +47,13 @@ def text_names(X: Any) -> Names:
     return frame_names(X, container) if container is Container.POLARS_FRAME else None
 
 
-def _is_feature(arrow_name: str) -> bool:
-    """Arrow turns the unnamed index of a pandas frame into columns."""
-    return not arrow_name.startswith("__index_level_")
+def _without_index(arrow_frame: Any, fitted: Names) -> Any:
+    """Arrow turns a pandas index into columns. They are features only to a model that has them."""
+    names = arrow_frame.schema.names
+    index = (arrow_frame.schema.pandas_metadata or {}).get("index_columns", ())
+    stored = {name for name in names if name in index or name.startswith("__index_level_")}
+    stored.difference_update(fitted or ())
+    return arrow_frame.select([at for at, name in enumerate(names) if name not in stored])
 
 
 def columns_of(frame: Any, container: Container) -> list[Any]:
@@ -58,10 +61,12 @@ def columns_of(frame: Any, container: Container) -> list[Any]:
         return [series for _, series in frame.items()]
     if container is Container.POLARS_FRAME:
         return list(frame.get_columns())
-    return list(compress(frame.columns, map(_is_feature, frame.schema.names)))
+    return list(frame.columns)
 
 
-def frame_table(frame: Any, container: Container) -> Table:
+def frame_table(frame: Any, container: Container, fitted: Names) -> Table:
+    if container is Container.ARROW_FRAME:
+        frame = _without_index(frame, fitted)
     names = frame_names(frame, container)
     matrix = short_matrix(frame, container)
     if matrix is None and container is Container.PANDAS_FRAME and _is_one_block(frame.iloc[:1]):
@@ -137,11 +142,15 @@ def unwrapped(column: Any) -> Any:
     return column
 
 
-def _decoded(arrow_column: Any) -> Any:
-    """Without its dictionary, whose nulls Arrow would hand to NumPy as values."""
-    if sys.modules["pyarrow"].types.is_dictionary(arrow_column.type):
-        return arrow_column.cast(arrow_column.type.value_type)
-    return arrow_column
+def decoded(column: Any) -> Any:
+    """Without any Arrow dictionary, whose nulls Arrow would hand to NumPy as values."""
+    inner, arrow = unwrapped(column), sys.modules.get("pyarrow")
+    if not (arrow and isinstance(getattr(inner, "type", None), arrow.DictionaryType)):
+        return column
+    # Arrow cannot look values up in a dictionary of views.
+    plain = {"string_view": arrow.large_string(), "binary_view": arrow.large_binary()}
+    values = plain.get(str(inner.type.value_type), inner.type.value_type)
+    return inner.cast(arrow.dictionary(inner.type.index_type, values)).cast(values)
 
 
 def _numpy_type(pandas_type: Any) -> Any:
@@ -165,7 +174,7 @@ def column_numbers(column: Any) -> Array | None:
         exact = _is_in_numpy(kind) or kind.__name__ == "Boolean"
         column = (column if exact else column.cast(float)).to_numpy()
     elif container is Container.ARROW_COLUMN:
-        column, types = _decoded(column), sys.modules["pyarrow"].types
+        column, types = decoded(column), sys.modules["pyarrow"].types
         if types.is_decimal(column.type) or types.is_null(column.type):
             column = column.cast("float64")
         if not (types.is_primitive(column.type) and not types.is_temporal(column.type)):
@@ -227,7 +236,7 @@ def column_labels(column: Any) -> tuple[Array, Array | None]:
         wide = column.dtype.is_integer() and not _is_in_numpy(type(column.dtype))
         return np.array(column.to_list(), object) if wide else column.to_numpy(), None
     if container is Container.ARROW_COLUMN:
-        column = _decoded(column)
+        column = decoded(column)
         if not (long and str(column.type).endswith("string")):
             return column.to_numpy(zero_copy_only=False), None
         coded = column.dictionary_encode(null_encoding="encode")

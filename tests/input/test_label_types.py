@@ -1,5 +1,8 @@
 """Labels of unusual types keep their type and their order."""
 
+from collections import Counter
+from enum import Enum
+
 import datasets
 import numpy as np
 import pandas as pd
@@ -7,15 +10,17 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
-from lda_fast import LDA, Scatter, load
+from lda_fast import LDA, PairwiseLDA, Scatter, cross_validate, load
+from lda_fast.sklearn import LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis
 
 X, y = datasets.iris()
 
 
-def test_a_boundary_between_dates(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_a_boundary_between_dates(linear_class):
     dates = np.array(["2020-01-01", "2020-01-02", "2020-01-03"], "M8[ns]")
-    weights, constant = model_class().fit(X, dates[y]).boundary(*dates[1:])
-    expected = model_class().fit(X, y).boundary(1, 2)
+    weights, constant = linear_class().fit(X, dates[y]).boundary(*dates[1:])
+    expected = linear_class().fit(X, y).boundary(1, 2)
     np.testing.assert_array_equal(np.r_[weights, constant], np.r_[expected])
 
 
@@ -49,7 +54,23 @@ def test_classes_that_arrive_one_by_one_in_any_order(kind):
     np.testing.assert_allclose(model.means_, whole.means_)
 
 
-TEXT_COLUMNS = {
+def dictionary_of_views(names, kind="string_view"):
+    distinct = list(dict.fromkeys(names))
+    indices = pa.array(map(distinct.index, names), pa.uint32())
+    return pa.DictionaryArray.from_arrays(indices, pa.array(distinct, kind))
+
+
+VIEWS = {
+    "views": lambda names: pa.array(names, pa.string_view()),
+    "dictionary_of_views": dictionary_of_views,
+    "chunks_of_views": lambda names: pa.chunked_array(
+        map(dictionary_of_views, [names[:60], names[60:]])
+    ),
+    "pandas_views": lambda names: pd.Series(
+        pd.arrays.ArrowExtensionArray(dictionary_of_views(names))
+    ),
+}
+TEXT_COLUMNS = VIEWS | {
     "list": list,
     "pandas": pd.Series,
     "categories": pd.Categorical,
@@ -72,6 +93,23 @@ def test_text_labels_short_and_long(kind, repeats):
         model.partial_fit(rows, TEXT_COLUMNS[kind](names))
 
 
+@pytest.mark.parametrize("kind", VIEWS)
+def test_views_serve_as_classes_and_groups_and_for_the_drop_ins(kind):
+    names, groups = [str(label) for label in y], [str(row % 7) for row in range(150)]
+    labels = VIEWS[kind](names)
+    assert LDA().fit(X, names, classes=VIEWS[kind](list("3210"))).classes_.tolist() == list("0123")
+    scores = cross_validate(LDA(), X, labels, groups=VIEWS[kind](groups)).scores
+    np.testing.assert_array_equal(scores, cross_validate(LDA(), X, names, groups=groups).scores)
+    for drop_in in LinearDiscriminantAnalysis(), QuadraticDiscriminantAnalysis():
+        assert drop_in.fit(X, labels).score(X, labels, np.ones(150)) == 0.98
+
+
+def test_a_dictionary_of_binary_views_holds_bytes():
+    names = [bytes([255, label]) for label in y]
+    model = LDA().fit(X, dictionary_of_views(names, "binary_view"))
+    assert model.classes_.tolist() == sorted(set(names))
+
+
 def test_labels_with_a_time_zone_go_on_after_a_file(tmp_path):
     labels = pd.Series(pd.date_range("2000", periods=3, tz="Europe/Paris")[y])
     LDA().fit(X, labels).save(tmp_path / "model")
@@ -91,3 +129,24 @@ def test_a_long_vector_keeps_a_class_that_has_one_row(dtype, rare):
     assert scatter.classes.tolist() == classes.tolist()
     assert scatter.counts.tolist() == counts.tolist()
     assert scatter.means.ravel().tolist() == classes.astype(int).tolist()
+
+
+Size = Enum("Size", {"LARGE": "aa", "SMALL": "b"}, type=str)
+
+
+@pytest.mark.parametrize("batch", [["b\0", "aa"], [Size.LARGE, Size.SMALL], ["b", "aa"]], ids=repr)
+def test_a_small_batch_and_score_tell_text_apart_as_python_does(model_class, batch):
+    first = ["aa"] * 50 + ["b"] * 100
+    model = model_class().fit(X, np.array(first))
+    right = [guess == label for guess, label in zip(["b", "aa"], batch, strict=True)]
+    assert model.score(X[[-1, 0]], batch) == np.mean(right)
+    scatter = model.partial_fit(X[:2], batch).scatter_
+    assert dict(zip(scatter.classes.tolist(), scatter.counts, strict=True)) == Counter(
+        first + batch
+    )
+
+
+def test_a_small_batch_of_integers_is_not_taken_for_floats():
+    model = LDA().fit(X, np.where(y, -1.0, 2.0**63))
+    with pytest.raises(ValueError, match="integer type"):
+        model.partial_fit(X[:2], [-1, 2**63 + 1])

@@ -3,6 +3,7 @@
 import importlib
 import io
 import sys
+from functools import partial
 
 import dask.array as da
 import dask.dataframe as dd
@@ -77,9 +78,10 @@ def test_regions_are_where_the_model_predicts(model_class, costs):
         assert (patch.get_path().contains_points(probes) == (model.predict(probes) == label)).all()
 
 
-def test_the_outline_is_the_boundary_and_no_staircase(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_the_outline_is_the_boundary_and_no_staircase(linear_class):
     X, y = datasets.clouds(60, 2, 2)
-    model = model_class().fit(X, y)
+    model = linear_class().fit(X, y)
     ax = plot.boundaries(model, X, y)
     low, high = np.transpose([ax.get_xlim(), ax.get_ylim()])
     vertices = ax.patches[0].get_path().vertices
@@ -218,13 +220,37 @@ def test_a_shuffled_dask_frame_keeps_its_labels(picture):
     assert_allclose(in_order(lazy), in_order(plain))
 
 
-def test_a_pair_has_its_own_direction(model_class):
+@pytest.mark.parametrize("linear_class", [LDA, PairwiseLDA])
+def test_a_pair_has_its_own_direction(linear_class):
     X, y = datasets.clouds(60, 2, 3)
-    model = model_class().fit(X, y)
+    model = linear_class().fit(X, y)
     ax = plot.direction(model, X, y, between=(2, 0))
     arrow, weights = np.subtract(ax.texts[0].xy, ax.texts[0].xyann), model.boundary(0, 2)[0]
     assert_allclose(arrow / np.hypot(*arrow), weights / np.hypot(*weights))
     assert_same_points(ax.collections[1], X[y != 1])
+
+
+@pytest.mark.parametrize("picture", [*PICTURES, partial(plot.projection, axes=1)])
+def test_a_second_picture_adds_to_the_legend(picture):
+    X, y = datasets.clouds(90, 2, 4)
+    model, labels = LDA().fit(X[y < 3], y[y < 3]), np.where(y < 3, y, 7)
+    ax = picture(model, X, labels)
+    whole = legend(ax)
+    assert whole[:4] == ["0", "1", "2", "7"]
+    assert legend(picture(model, X[y == 1], y[y == 1], ax=ax)) == whole
+    picture(model, X[y == 1], y[y == 1], ax=ax, class_names={1: "_new"})
+    assert legend(ax) == [*whole[:4], "_new", *whole[4:]]
+
+
+def test_a_legend_keeps_its_title_and_its_keys_and_the_users_own_entries():
+    X, y = datasets.clouds(90, 3, 3)
+    model, ax = LDA().fit(X, y), Figure().subplots()
+    ax.legend(ax.plot([0, 1], label="mine", color="red"), ["mine"])
+    plot.projection(model, X, ellipses=True, ax=ax)
+    plot.projection(model, X[:5], y[:5], ax=ax)
+    assert legend(ax) == ["mine", "0", "1", "2", "95% ellipse"]
+    assert ax.get_legend().legend_handles[0].get_color() == "red"
+    assert ax.get_legend().get_title().get_text() == "predicted"
 
 
 def test_projection_takes_new_labels_or_none():

@@ -9,6 +9,10 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from lda_fast import LDA, QDA
+from lda_fast._predictors.linear import LinearPredictor
+from lda_fast._predictors.predictor import Columns
+from lda_fast._runtime import machine
+from lda_fast._solvers.solution import Solution
 
 
 @pytest.fixture(params=[LDA, QDA])
@@ -141,3 +145,38 @@ def test_top_holds_no_array_of_rows_by_classes(ranking_class):
     model = ranking_class().fit(X, y)
     model.predict_top(X, 3)
     assert peak_bytes(lambda: model.predict_top(X, 3)) < len(X) * 1000 / 4
+
+
+def test_a_large_result_is_made_in_parts_that_keep_their_rows():
+    generator = np.random.default_rng(0)
+    weights, X = generator.normal(size=(20, 2)), generator.normal(size=(200_000, 2))
+    model, results = LDA.from_weights(weights, np.zeros(20), range(20)), []
+    assert peak_bytes(lambda: results.extend(model.predict_top(X, 20))) < 1.5 * 16 * 20 * len(X)
+    assert_array_equal(results[0][::99], np.argsort(-X[::99] @ weights.T, axis=1))
+    X[30_000, 1] = np.nan
+    for rows in X, np.ma.masked_invalid(X), sparse.csr_array(X):
+        with pytest.raises(ValueError, match="row 30000, column 1"):
+            model.predict_top(rows, 20)
+
+
+@pytest.mark.parametrize(("n_rows", "letters"), [(150_000, 2), (10_000, 100)])
+def test_labels_count_toward_the_memory_that_is_needed(monkeypatch, ranking_class, n_rows, letters):
+    X, y = clouds(400, 2, 40)
+    model = ranking_class(priors=np.repeat([1, 0], [5, 35])).fit(X, y.astype(f"U{letters}"))
+    monkeypatch.setattr(machine, "available_memory", lambda: 8e7)
+    with pytest.raises(MemoryError, match=f"best 40 classes for each of {n_rows:,} rows"):
+        model.predict_top(np.zeros((n_rows, 2)), 40)
+
+
+@pytest.mark.parametrize("deviation", [None, np.ones(1)], ids=["given", "fitted"])
+def test_classes_beyond_the_whole_numbers_of_float32(monkeypatch, deviation):
+    k = 2**24 + 4
+    weights = np.zeros((k, 1))
+    weights[[-1, -3], 0] = 2, 1
+    # Fitting so many classes, or only sorting their labels, would take too long.
+    solution = Solution(np.zeros(1), deviation, np.ones(k, bool), weights, np.zeros(k), 0)
+    predictor = LinearPredictor(Columns(1), np.arange(k, dtype=np.int32), solution)
+    monkeypatch.setattr(LDA, "_predictor", lambda _: predictor)
+    labels, scores = LDA().predict_top(np.ones((1, 1), np.float32), 2)
+    assert labels.tolist() == [[k - 1, k - 3]]
+    assert_array_equal(scores, np.float32([[2, 1]]), strict=True)
