@@ -17,12 +17,12 @@ for peak, width in (120, 40), (320, 90):  # two responses, each on its own chann
 
 X = epochs.transpose(2, 0, 1)  # times, trials, channels: a view, which is not copied
 model = LDA(shrinkage=0.1)
-auc = cross_validate(model, X, y, scoring="roc_auc").scores.mean(axis=(1, 2))
+auc = cross_validate(model, X, y, scoring="roc_auc").mean_scores[:, 0]
 
 # The best score that shuffled labels reach at any time gives one threshold for all times.
 shuffled = generator.permuted(np.tile(y, (200, 1)), axis=1)
-chance = cross_validate(model, X, shuffled[:, None], scoring="roc_auc").scores  # (200, 60, 1, 5)
-threshold = np.quantile(chance.mean(axis=(2, 3)).max(axis=1), 0.95)
+chance = cross_validate(model, X, shuffled[:, None], scoring="roc_auc").mean_scores
+threshold = np.quantile(chance.max(axis=(1, 2)), 0.95)
 
 # Train at each time on half of the trials, and test at every time on the others.
 stack = fit_many(model, X[:, :80], y[:80])

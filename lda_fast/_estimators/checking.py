@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 from lda_fast._estimators.batches import computed
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._estimators.state import State
 from lda_fast._input import Table, as_table, is_dask
 from lda_fast._predictors.predictor import Classifier, Method
@@ -18,7 +19,7 @@ def _count(
 
 
 def confusion_fields(
-    state: State, X: Any, y: Any, weights: Any, n_threads: int, verbose: bool
+    model: Any, state: State, X: Any, y: Any, weights: Any, n_threads: int
 ) -> dict[str, Any]:
     """What these rows add to a summary: nothing, if there are none."""
     if X is None and y is None and weights is None:
@@ -28,12 +29,15 @@ def confusion_fields(
             f"A confusion table needs rows and their labels, but {'X' if X is None else 'y'} is "
             "None. Call summary(X, y), or summary() for a report without that table."
         )
+    refuse_overridden(model, "a confusion table", "Use scikit-learn's confusion_matrix", "predict")
     predictor = state.predictor(Method.PREDICT, n_threads)
     if is_dask(X):
         from lda_fast._dask.chunks import no_rows_of, reduce_chunks
 
         state.columns.check(no_rows_of(X))
-        counted = reduce_chunks(partial(_count, predictor), confusion.join, X, y, weights, verbose)
+        counted = reduce_chunks(
+            partial(_count, predictor), confusion.join, X, y, weights, model.verbose
+        )
     else:
         _, y, weights = computed(X, y, weights)
         counted = _count(predictor, as_table(X, state.columns.names), y, weights, n_threads)

@@ -227,7 +227,7 @@ class LDA(PlaneModel[LinearState], RankingModel[LinearState], NamedOutput):
 
         state, n_threads = self._fitted(), self._threads()
         solver, projection = state.solver(n_threads), state.projection(n_threads)
-        checked = confusion_fields(state, X, y, sample_weight, n_threads, self.verbose)
+        checked = confusion_fields(self, state, X, y, sample_weight, n_threads)
         summary = solver.with_blas(
             lambda: summarise(solver, projection, state.columns.names, n_threads)
         )

@@ -14,7 +14,7 @@ from lda_fast._estimators.batches import (
     refuse_undeclared,
 )
 from lda_fast._estimators.exportable import Exportable
-from lda_fast._estimators.protocol import Estimator
+from lda_fast._estimators.protocol import Estimator, refuse_overridden
 from lda_fast._estimators.scatter import Scatter
 from lda_fast._estimators.state import State
 from lda_fast._estimators.stored import Stored
@@ -280,6 +280,7 @@ class Model(Estimator, Exportable, Stored[Fitted]):
         if is_dask(X):
             from lda_fast._dask.tasks import tally
 
+            refuse_overridden(self, "score on Dask input", "Compute X and y first", "predict")
             right, total = tally(self._predictor(), X, y, sample_weight, self.verbose)
         else:
             _, y, sample_weight = computed(X, y, sample_weight)

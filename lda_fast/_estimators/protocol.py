@@ -22,9 +22,12 @@ def _brief(value: object) -> str:
     return reprlib.repr(getattr(value, "tolist", lambda: value)())
 
 
-def refuse_overridden(model: object, caller: str, others: tuple[str, ...], remedy: str) -> None:
-    """For a caller that works from a model's parts, and not by its predictions or these methods."""
-    for name in (*others, "predict", "predict_proba", "predict_log_proba", "decision_function"):
+PREDICTING = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+
+
+def refuse_overridden(model: object, caller: str, remedy: str, *methods: str) -> None:
+    """For a caller that works from a model's parts, in place of calling these methods."""
+    for name in methods:
         owner = next(each for each in (model, *type(model).__mro__) if name in vars(each))
         if owner is model or owner.__module__.partition(".")[0] not in ("lda_fast", "sklearn"):
             raise TypeError(

@@ -129,7 +129,7 @@ class QDA(RankingModel[QuadraticState]):
 
         state, n_threads = self._fitted(), self._threads()
         problem, solution = state.problem(n_threads), state.solution(n_threads)
-        checked = confusion_fields(state, X, y, sample_weight, n_threads, self.verbose)
+        checked = confusion_fields(self, state, X, y, sample_weight, n_threads)
         summary = with_blas(
             lambda: summarise(problem, solution, state.columns.names, n_threads),
             float(state.columns.n_features) ** 3,

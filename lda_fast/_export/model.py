@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from lda_fast._estimators.protocol import refuse_overridden
+from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
 from lda_fast._export.operators import Graph, add_classifier, label_table
 from lda_fast._runtime.errors import import_extra
 
@@ -56,7 +56,7 @@ def to_onnx(model: Any, *, dtype: Any = np.float32) -> Any:
             f"to_onnx takes a model of lda_fast, not {type(model).__name__}. For a pipeline that "
             "ends in one, use skl2onnx.to_onnx."
         )
-    refuse_overridden(model, "to_onnx", (), "Export a pipeline by skl2onnx")
+    refuse_overridden(model, "to_onnx", "Export a pipeline by skl2onnx", *PREDICTING)
     if dtype is None or not any(np.dtype(real) == dtype for real in (np.float32, np.float64)):
         raise ValueError(f"dtype is {dtype!r}. Give numpy.float32 or numpy.float64.")
     onnx, dtype = import_extra("onnx", "onnx", "to_onnx"), np.dtype(dtype)

@@ -6,7 +6,7 @@ import numpy as np
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import guess_data_type
 
-from lda_fast._estimators.protocol import refuse_overridden
+from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
 from lda_fast._export.operators import Graph, add_classifier, label_table
 
 _ALIAS = "LdaFastClassifier"
@@ -71,7 +71,9 @@ def set_shapes(operator: Any) -> None:
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
-    refuse_overridden(operator.raw_operator, "the graph", (), "Register a converter for it")
+    refuse_overridden(
+        operator.raw_operator, "the graph", "Register a converter for it", *PREDICTING
+    )
     graph, (predictor, classes) = (
         _PipelineGraph(scope, container),
         operator.raw_operator._exported(),

@@ -62,9 +62,10 @@ def positions(labels: Array, classes: Array) -> Indices:
     if labels.dtype == classes.dtype and labels.dtype.kind != "O" and len(classes):
         places, fresh = _search(labels, classes)
         return np.where(fresh, -1, places)
+    if labels.dtype.kind in "Mm" and labels.dtype.kind == classes.dtype.kind and len(classes):
+        converted = labels.astype(classes.dtype)  # which would take noon for that day's class
+        return np.where(converted == labels, positions(converted, classes), -1)
     index = {label: position for position, label in enumerate(classes.tolist())}
-    if labels.dtype.kind in "Mm" and labels.dtype.kind == classes.dtype.kind:
-        labels = labels.astype(classes.dtype)
     return np.array([index.get(label, -1) for label in labels.tolist()], np.intp)
 
 

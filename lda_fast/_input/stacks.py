@@ -14,7 +14,7 @@ from lda_fast._input.errors import renumbered
 from lda_fast._input.labels import Codes, encode
 from lda_fast._input.libraries import is_dask
 from lda_fast._input.vectors import label_vector, read_weights, sliceable
-from lda_fast._kernels.tuning import CONVERTED_VALUES
+from lda_fast._kernels.tuning import CONVERTED_VALUES, SHORT_LIST
 from lda_fast._runtime.machine import require_memory
 
 Shape = tuple[int, ...]
@@ -166,6 +166,9 @@ def shares_right(predicted: Indices, classes: Array, y: Any, sample_weight: Any)
             raise ValueError("There is nothing to score: no row has a weight above zero.")
     if len(labels):
         check_same_family(classes, labels, numbers_alike=True)
-    right = predicted == positions(labels, classes)[codes]
-    shares: Floats = np.einsum("...n,...n->...", right, weights) / totals
+    known, right = positions(labels, classes), np.zeros(shape)
+    for span in spans(n_rows, max(CONVERTED_VALUES // max(right.size, 1), SHORT_LIST)):
+        part = np.s_[..., span.start : span.stop]
+        right += np.einsum("...n,...n->...", predicted[part] == known[codes[part]], weights[part])
+    shares: Floats = right / totals
     return shares

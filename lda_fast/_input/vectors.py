@@ -18,7 +18,7 @@ from lda_fast._input.frames import (
 )
 from lda_fast._input.libraries import COLUMNS, FRAMES, container_of, is_dask, refuse_lazy
 from lda_fast._input.values import NotANumberError, as_numbers, first_masked, is_missing
-from lda_fast._kernels.tuning import SHORT_COLUMN
+from lda_fast._kernels.tuning import SHORT_COLUMN, SHORT_LIST
 
 _HEAVIEST = 1e145
 
@@ -37,6 +37,10 @@ def _list_vector(items: Any, name: str) -> Array:
             return np.stack(items)
     if any(issubclass(kind, np.ndarray) and hasattr(kind, "mask") for kind in kinds):
         return np.ma.stack(items)
+    if kinds and kinds <= {list, tuple} and len(items[0]) > SHORT_LIST:
+        vectors = [_list_vector(item, name) for item in items]  # so that Ctrl-C is seen
+        if len({(vector.shape, vector.dtype.kind) for vector in vectors}) == 1:
+            return np.stack(vectors)
     # NumPy would turn [1, "a"] into text, and [-1, 2**63] into floats, silently.
     exact = np.array(items, dtype=object)
     kinds = kinds if exact.ndim == 1 else set(map(type, exact.flat))

@@ -36,8 +36,10 @@ class QuadraticPredictor(ByScore):
                 "Use fewer features, or use LDA.",
             )
             own = slice(None) if is_whole else classes
-            parts = solution.factors[own], solution.means[own], solution.remainders[own]
-            self._parts.setdefault(key, (*parts, {}))
+            factors = solution.factors[own]
+            # A feature without weight is not centred, so that no finite value of it overflows.
+            means = np.where(factors.any(axis=(0, 1)), solution.means[own], 0)
+            self._parts.setdefault(key, (factors, means, solution.remainders[own], {}))
         factors, means, remainders, packings = self._parts[key]
         return Recipe.quadratic(
             finish, factors, means, remainders, bias, packings=packings, **options

@@ -6,16 +6,12 @@ import numpy as np
 
 from lda_fast._common import Array
 from lda_fast._input import Table, renumbered, table_like
-from lda_fast._kernels.score.finish import Finish
-from lda_fast._kernels.score.plan import Recipe
+from lda_fast._kernels.score.plan import LARGEST_FLOAT32_INDEX
 from lda_fast._kernels.tuning import UNCHECKED_BYTES
 from lda_fast._predictors.predictor import Classifier, Method
-from lda_fast._predictors.scoring import make_scorer, score_table
+from lda_fast._predictors.scoring import score_table
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import Advance
-
-# The kernel holds a class's index as a real number, and float32 has no odd ones beyond this.
-_MOST_FLOAT32_CLASSES = 2**24
 
 
 def check_top(n: object, n_classes: int) -> int:
@@ -45,7 +41,7 @@ def _split_bytes(classifier: Classifier, n: int) -> int:
 
 def _needs_float64(classifier: Classifier) -> bool:
     # A shared term nearly cancels an outlying row's scores, so only their sum may be rounded.
-    return len(classifier.active) > _MOST_FLOAT32_CLASSES or classifier.shared_term is not None
+    return len(classifier.active) > LARGEST_FLOAT32_INDEX or classifier.shared_term is not None
 
 
 def quick_top(
@@ -65,10 +61,7 @@ def top(
     classifier: Classifier, n: int, table: Table, n_threads: int, advance: Advance = None
 ) -> tuple[Array, Array]:
     classifier.columns.check(table)
-    scorer, precise = classifier.scorer(Method.PREDICT_TOP), _needs_float64(classifier)
-    if precise and (recipe := scorer.recipe).suits_float32():
-        scorer = make_scorer(Recipe(Finish.TOP, recipe.centre, None, recipe.weights, recipe.bias))
-    scorer = scorer.keeping(min(n, len(classifier.active)))
+    scorer = classifier.scorer(Method.PREDICT_TOP).keeping(min(n, len(classifier.active)))
     shared_term, shape = classifier.shared_term, (table.n_rows, n)
     dtypes = classifier.classes.dtype, np.dtype(np.float32 if table.float32 else np.float64)
     blocks = table.blocks(_split_bytes(classifier, n) / 8)
@@ -83,7 +76,7 @@ def top(
     labels, scores = (np.empty(shape, dtype) for dtype in dtypes)
     for block in blocks:
         part = table_like(table, table.read(block.start, block.stop), len(block))
-        part.float32 = table.float32 and not precise
+        part.float32 = table.float32 and not _needs_float64(classifier)
         with renumbered(block.__getitem__):
             ranked = score_table(scorer, part, n_threads, advance)
             if shared_term is not None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from lda_fast._common import Array
 from lda_fast._estimators.model import Model
-from lda_fast._estimators.protocol import refuse_overridden
+from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
 from lda_fast._input import StackedRows, encoded_labels, read_weights, sliceable, weight_vector
 from lda_fast._runtime.threads import count_threads
 from lda_fast._selection.folds import make_folds
@@ -85,9 +85,8 @@ def cross_validate(
     """
     if not isinstance(model, Model):
         raise TypeError(f"model is {model!r}. Give an LDA, a PairwiseLDA or a QDA.")
-    refuse_overridden(
-        model, "cross_validate", ("fit", "score"), "Use scikit-learn's cross_validate"
-    )
+    remedy = "Use scikit-learn's cross_validate"
+    refuse_overridden(model, "cross_validate", remedy, "fit", "score", *PREDICTING)
     if shrinkage is None:
         shrinkage = [model.get_params()["shrinkage"]]
     shrinkage = _candidates(shrinkage, "shrinkage")

@@ -7,7 +7,7 @@ import numpy as np
 from lda_fast._common import Array, Floats, Indices
 from lda_fast._estimators.lda import LDA
 from lda_fast._estimators.linear_state import LinearState
-from lda_fast._estimators.protocol import refuse_overridden
+from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
 from lda_fast._input import Codes, as_table, encoded_labels, matrix_table, show_labels, subsets
 from lda_fast._predictors.predictor import Method
 from lda_fast._runtime.blas import with_blas
@@ -56,7 +56,8 @@ def leave_one_out(model: LDA, X: Any, y: Any) -> Array:
     """
     if not isinstance(model, LDA):
         raise TypeError(f"leave_one_out takes an LDA, not {model!r}. Use cross_validate.")
-    refuse_overridden(model, "leave_one_out", ("fit",), "Use scikit-learn's cross_val_predict")
+    remedy = "Use scikit-learn's cross_val_predict"
+    refuse_overridden(model, "leave_one_out", remedy, "fit", *PREDICTING)
     settings, n_threads = model._settings(), count_threads(model.n_threads)
     require_in_memory(X, y, "leave_one_out")
     table = as_table(X)

@@ -23,6 +23,7 @@ from lda_fast._kernels.tuning import (
     FOLD_VALUE_SECONDS,
     LABEL_FOLD_VALUES,
     LONGEST_MODEL_SECONDS,
+    SERIAL_BLAS_WORK,
 )
 from lda_fast._runtime.blas import lapack, with_blas
 from lda_fast._runtime.machine import require_memory
@@ -95,7 +96,7 @@ def _side_by_side(
         for span in rounds(len(pairs), seconds, search.n_threads):
             part = slice(span.start, span.stop)
             run = partial(loop.run, source, pairs[part], len(span) * seconds, search.n_threads)
-            yield models[part], with_blas(run, d * d * (d + k))
+            yield models[part], with_blas(run, SERIAL_BLAS_WORK)
 
 
 def _sources(X: StackedRows, matrices: Indices) -> Iterator[tuple[StackedSource, Indices, Indices]]:

@@ -10,7 +10,7 @@ from lda_fast._common import Array, Floats, read_only
 from lda_fast._estimators.batches import read_classes
 from lda_fast._estimators.holder import Holder
 from lda_fast._estimators.model import Model
-from lda_fast._estimators.protocol import refuse_overridden
+from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
 from lda_fast._files.archive import File
 from lda_fast._files.read import read_kind
 from lda_fast._files.record import Record
@@ -70,9 +70,8 @@ def fit_many(
             f"fit_many takes an LDA, a PairwiseLDA or a QDA, not {model!r:.60}. Pass one such as "
             "lda_fast.LDA(), and then X and y."
         )
-    refuse_overridden(
-        model, "fit_many", ("fit", "partial_fit", "score"), "Fit each model in a loop"
-    )
+    methods = "fit", "partial_fit", "score", *PREDICTING
+    refuse_overridden(model, "fit_many", "Fit each model in a loop", *methods)
     settings, n_threads = model._settings(), model._threads()
     declared = None if classes is None else read_classes(classes)
     batch = StackedBatch(X, y, sample_weight)

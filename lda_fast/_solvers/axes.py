@@ -63,7 +63,7 @@ def principal_axes(rows: Floats, smallest: float = 0) -> tuple[Floats, Floats]:
     if not rows.size:
         return np.zeros(0), rows[:0]
     if is_small(rows):
-        sizes, directions = lapack.singular_directions(rows.copy())
+        sizes, directions = lapack.singular_directions(rows)
         count = np.count_nonzero(sizes > (smallest or _smallest_size(sizes[0])))
         return sizes[:count], directions[:count]
     tall = len(rows) > rows.shape[1]

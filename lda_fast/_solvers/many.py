@@ -11,6 +11,7 @@ from lda_fast._kernels.tuning import (
     FACTOR_PRODUCT_SECONDS,
     LONGEST_MODEL_SECONDS,
     MODEL_SOLVE_SECONDS,
+    SERIAL_BLAS_WORK,
 )
 from lda_fast._runtime.blas import lapack, with_blas
 from lda_fast._runtime.progress import Advance
@@ -93,7 +94,8 @@ def solve_regular(
     arrays, others = (StackedSums(sums), StackedLinear(solution)), [np.zeros(0, np.intp)]
     for models in rounds(size, seconds, n_threads):
         solve = partial(lapack.solve_models, method, *arrays, models, len(models) * seconds)
-        others.append(with_blas(partial(solve, n_threads), d * d * (d + k)))
+        # However small the models: BLAS would start threads to divide many classes' rows.
+        others.append(with_blas(partial(solve, n_threads), SERIAL_BLAS_WORK))
         if advance is not None:
             advance(len(models) - len(others[-1]))
     return np.concatenate(others)

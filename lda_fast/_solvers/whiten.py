@@ -199,7 +199,7 @@ class Spectrum:
         means = self._means.copy()
         for _ in range(2):  # what one pass leaves behind would be amplified 1e8 times
             means -= product(product(means, basis.T), basis)
-        directions = lapack.singular_directions(means.copy())[1]
+        directions = lapack.singular_directions(means)[1]
         return directions, means @ directions.T
 
     def _separating_directions(self, basis: Floats, ridge: float) -> tuple[Floats, Floats]:

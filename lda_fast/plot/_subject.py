@@ -9,6 +9,7 @@ import numpy as np
 from lda_fast._common import Array, Floats, Indices, quietly
 from lda_fast._estimators.model import Model
 from lda_fast._estimators.pairwise import PairwiseLDA
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._estimators.qda import QDA
 from lda_fast._input import Container, Table, as_table, container_of, find_labels, show_labels
 from lda_fast._runtime.errors import NotFittedError
@@ -107,6 +108,8 @@ class Subject:
     def plane(self, pair: Indices) -> tuple[Floats, float]:
         """The boundary between two classes, positive on the side of the second."""
         model = self.model
+        remedy = "Draw its regions, with boundaries"
+        refuse_overridden(model, "a picture of its planes", remedy, "predict", "decision_function")
         if isinstance(model, Model):
             plane: tuple[Floats, float] = self.model.boundary(*self.classes[pair[::-1]])
             return plane

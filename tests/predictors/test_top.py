@@ -10,7 +10,7 @@ from scipy import sparse
 
 from lda_fast import LDA, QDA
 from lda_fast._predictors.linear import LinearPredictor
-from lda_fast._predictors.predictor import Columns
+from lda_fast._predictors.predictor import Columns, Method
 from lda_fast._runtime import machine
 from lda_fast._solvers.solution import Solution
 
@@ -179,4 +179,5 @@ def test_classes_beyond_the_whole_numbers_of_float32(monkeypatch, deviation):
     monkeypatch.setattr(LDA, "_predictor", lambda _: predictor)
     labels, scores = LDA().predict_top(np.ones((1, 1), np.float32), 2)
     assert labels.tolist() == [[k - 1, k - 3]]
+    assert predictor.scorer(Method.PREDICT).quick(np.ones((1, 1), np.float32)) == k - 1
     assert_array_equal(scores, np.float32([[2, 1]]), strict=True)

@@ -184,11 +184,11 @@ REFUSALS = [
     (X * [[[[1]]], [[[1e-170]]]], Y, None, "[1, 0] of the stack: X has values too small"),
     (np.ma.masked_equal(X, X[1, 1, 5, 2]), Y, None, "[1, 1] of the stack: X contains a masked"),
     (X, changed(EVERY_Y, (1, 0, 9), np.nan), None, "(NaN) in row 9 of y[1, 0]"),
-    (X, changed(EVERY_Y, (0, 2), 1), None, "[0, 2] of the stack: LDA needs at least 2 classes"),
+    (X, changed(EVERY_Y, (0, 2), 1), None, "[0, 2] of the stack: A model needs at least 2 classes"),
     (X, Y, changed(EVERY_Y + 1, (1, 1, 4), -1), "-1.0 in row 4 of sample_weight[1, 1]"),
     (X, Y, changed(EVERY_Y + 1, (1, 1), 0), "[1, 1] of the stack: There is nothing to fit"),
     (X, Y, 0 * Y, "There is nothing to fit"),
-    (X[:, :, :3], Y[:3], None, "[0, 0] of the stack: LDA needs more rows than classes"),
+    (X[:, :, :3], Y[:3], None, "[0, 0] of the stack: A model needs more rows than classes"),
     (X[:, :, :0], Y[:0], None, "There is nothing to fit"),
     (X[0, 0], LABELLINGS.T, None, "Pass y.T"),
     (X.swapaxes(1, 2), Y, None, "np.moveaxis"),
@@ -334,3 +334,21 @@ def test_too_many_labellings_or_scores_are_refused():
         fit_many(LDA(), X[0, 0], np.broadcast_to(Y, (10**10, 120)))
     with pytest.raises(MemoryError, match=r"Scoring 1,000,000,000,000 models.*are available"):
         cross_validate(LDA(), np.broadcast_to(X[0, 0], (10**12, 120, 4)), Y)
+
+
+def test_noon_is_not_the_class_of_that_day():
+    days = Y.astype("datetime64[D]")
+    stack = fit_many(LDA(), X, days)
+    close(stack.score(X, days.astype("datetime64[h]")), stack.score(X, days))
+    assert not stack.score(X, days + np.timedelta64(12, "h")).any()
+
+
+@pytest.mark.parametrize("names", [[3, 1, 2], ["b", "a\0", "a"], [0.0, 5.0, 1.0], [-1, 0, 2**63]])
+def test_long_lists_of_labellings_are_read_as_a_lone_list_is(names):
+    rows = np.tile(X[0, 0], (3, 1))
+    labels = [[names[code] for code in np.tile(own, 3)] for own in LABELLINGS[:2]]
+    np.testing.assert_array_equal(
+        fit_many(LDA(), rows, labels).predict(rows)[1],
+        LDA().fit(rows, labels[1]).predict(rows),
+        strict=True,
+    )

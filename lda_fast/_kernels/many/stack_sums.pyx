@@ -16,7 +16,7 @@ from lda_fast._kernels.sums.pieces cimport LabelledRows, parts_of
 from lda_fast._kernels.runtime.pool cimport share, threads_for
 from lda_fast._kernels.sums.products cimport Resources, resources_of, seconds_for
 from lda_fast._kernels.input.stacks cimport StackedSource, StackedSums, places_of
-from tuning cimport GAP_SECONDS, MODEL_SUM_SECONDS
+from tuning cimport CLASS_SUM_WORK, GAP_SECONDS, MODEL_SUM_SECONDS
 
 cnp.import_array()
 
@@ -67,7 +67,7 @@ cdef class Summer:
             choose_origin(&batch, total.first.shift, self.origin)
         cdef double seconds = seconds_for(&batch, &self.resources)
         self.model_seconds = MODEL_SUM_SECONDS + seconds * sums.k / first.n_rows + (
-            seconds if total is None else GAP_SECONDS * first.n_rows * sums.d
+            seconds if total is None else GAP_SECONDS * first.n_rows * (sums.d + CLASS_SUM_WORK)
         )
 
     cdef LabelledRows batch_of(self, const Source* source, Job job) noexcept nogil:

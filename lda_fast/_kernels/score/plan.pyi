@@ -1,6 +1,8 @@
 from lda_fast._common import Array, Floats
 from lda_fast._kernels.score.finish import Finish
 
+LARGEST_FLOAT32_INDEX: int
+
 class Recipe:
     """Scores (x - centre) weights' + bias, and what to make of them.
 

@@ -10,6 +10,8 @@ import numpy as np
 
 cnp.import_array()
 
+LARGEST_FLOAT32_INDEX = 2**24
+
 include "factors.pxi"
 include "rounding.pxi"
 

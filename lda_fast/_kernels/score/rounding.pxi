@@ -45,7 +45,8 @@ cdef double score_error(Recipe recipe, Py_ssize_t column, double farthest) excep
 
 cdef bint float32_will_do(Recipe recipe) except -1:
     costs = recipe.costs
-    if recipe.spread is None:
+    # The kernels hold a class's index as a real number.
+    if recipe.spread is None or recipe.n_outputs > LARGEST_FLOAT32_INDEX:
         return False
     if costs is not None and np.any(costs[costs > 0] < costs.max() / 1e20):
         return False
