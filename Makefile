@@ -36,11 +36,9 @@ define test_another_build
 endef
 
 # Python is not built with the sanitizers, so their libraries must load first. Leaks have a test of
-# their own: the interpreter keeps too much at exit for LeakSanitizer. The Ctrl-C test allows a second,
-# which means nothing on kernels this slow.
+# their own: the interpreter keeps too much at exit for LeakSanitizer.
 SANITIZED = LD_PRELOAD="$(shell cc -print-file-name=libasan.so) $(shell cc -print-file-name=libstdc++.so)" \
-	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 PYTHONMALLOC=malloc \
-	PYTEST_ADDOPTS="--deselect tests/runtime/test_host.py::test_ctrl_c_stops_a_long_call_and_changes_nothing"
+	ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1:malloc_context_size=2 PYTHONMALLOC=malloc
 
 check-memory: build $(VENV)/tools
 	$(call test_another_build,checked,LDA_FAST_CHECKED=1,$(SANITIZED))

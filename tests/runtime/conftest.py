@@ -7,20 +7,33 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from models import MODELS
+from patience import HANG_SECONDS
 
 import lda_fast
 
-PRELUDE = """
+PRELUDE = f"""
+import threading
 import numpy as np
+import lda_fast
 from lda_fast import LDA, PairwiseLDA, Scatter
+
+MODELS = [getattr(lda_fast, name) for name in {[kind.__name__ for kind in MODELS]}]
+HANG_SECONDS = {HANG_SECONDS}
 
 # Large enough for both fitting and predicting to use the pool.
 y = np.arange(40_000) % 5
 X = np.random.default_rng(0).random((len(y), 64)) + 0.1 * y[:, None]
 
 def work(_=None):
-    models = LDA(n_threads=3), PairwiseLDA(n_threads=3)
+    models = [kind(n_threads=3) for kind in MODELS]
     return [float(model.fit(X, y).predict_proba(X)[:, 0].sum()) for model in models]
+
+def join_solves():
+    "Wait for the threads of long solves, which may outlast their calls."
+    for thread in threading.enumerate():
+        if thread.name == "lda_fast-lapack":
+            thread.join()
 """
 
 
@@ -38,7 +51,7 @@ def run_script(tmp_path):
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, paths))},
             capture_output=True,
             text=True,
-            timeout=60,
+            timeout=3 * HANG_SECONDS,  # The script's own waits say better what hung.
         )
         assert (result.returncode, result.stderr) == (0, "")
         return result.stdout.split()

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import scipy.linalg  # noqa: F401  (SciPy may bring a BLAS of its own)
 from datasets import clouds
+from patience import HANG_SECONDS
 from threadpoolctl import ThreadpoolController
 
 from lda_fast import LDA
@@ -41,7 +42,7 @@ def test_the_limit_holds_under_one_of_the_hosts_and_is_lifted_after_an_error(wor
 
 
 def test_helpers_are_limited_too():
-    both, seen = threading.Barrier(2, timeout=20), []
+    both, seen = threading.Barrier(2, timeout=HANG_SECONDS), []
 
     def look(_):
         both.wait()
@@ -57,7 +58,7 @@ def test_the_limit_lasts_until_the_last_user_leaves():
 
     def first_user():
         before = counts()
-        with_blas(lambda: (entered.set(), may_leave.wait(20)), MODERATE)
+        with_blas(lambda: (entered.set(), may_leave.wait(HANG_SECONDS)), MODERATE)
         return before
 
     def outlast_the_first():
@@ -67,7 +68,7 @@ def test_the_limit_lasts_until_the_last_user_leaves():
 
     with ThreadPoolExecutor(1) as other:
         first = other.submit(first_user)
-        entered.wait(20)
+        assert entered.wait(HANG_SECONDS)
         assert with_blas(outlast_the_first, MODERATE) == {1}
         assert (counts(), other.submit(counts).result()) == ({2}, first.result())
 
@@ -77,8 +78,8 @@ def test_a_small_solve_does_not_wait_for_a_long_one(work):
     X, y = clouds(600, 130, 4)
     entered, solved = threading.Event(), threading.Event()
     with ThreadPoolExecutor(1) as other:
-        long = other.submit(with_blas, lambda: entered.set() or solved.wait(10), work)
-        entered.wait(20)
+        long = other.submit(with_blas, lambda: entered.set() or solved.wait(HANG_SECONDS), work)
+        assert entered.wait(HANG_SECONDS)
         LDA().fit(X, y).predict(X)
         solved.set()
         assert long.result()

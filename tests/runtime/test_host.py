@@ -15,6 +15,7 @@ import numpy as np
 import pytest
 from agreement import answers, assert_identical, row_methods
 from datasets import clouds
+from models import MODELS
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from lda_fast import LDA, Scatter
@@ -72,49 +73,94 @@ def test_a_read_that_fails_late_leaves_the_object_as_it_was(model_class, error):
 @pytest.mark.parametrize("n_threads", [1, 2])
 def test_ctrl_c_stops_a_long_call_and_changes_nothing(run_script, n_threads):
     printed = run_script(f"""
-        import os, signal, threading, time
+        import signal
+        from contextlib import nullcontext
+        from types import SimpleNamespace
         from threadpoolctl import threadpool_info
+        from lda_fast._runtime import progress, threads
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        n_threads, delay = {n_threads}, 0.15
-        generator = np.random.default_rng(0)
-        rows, labels = generator.normal(size=(900, 256)), np.arange(900) % 300
-        endless = np.broadcast_to(rows[0], (5_000_000, 256))
+        rows, labels = np.random.default_rng(0).normal(size=(900, 512)), np.arange(900) % 12
+        endless = np.broadcast_to(rows[0], (5_000_000, 512))
         endless_labels = np.resize(np.uint8([0, 1, 2]), len(endless))
-        pooled = LDA(n_threads=n_threads).fit(rows, labels)
-        pairwise = PairwiseLDA(n_threads=n_threads).fit(rows[:, :8], labels)
-        scatter = Scatter(n_threads=n_threads).update(rows, labels)
+        models = [kind(shrinkage=0.5, n_threads={n_threads}).fit(rows, labels) for kind in MODELS]
+        scatter = Scatter(n_threads={n_threads}).update(rows, labels)
 
         def state():
             return (
-                pooled.predict_proba(rows).tobytes(),
-                pooled.scatter_.within.tobytes(),
-                pairwise.predict(rows[:, :8]).tobytes(),
+                [model.predict(rows[:40]).tobytes() for model in models],
+                [model.predict_proba(rows[:40]).tobytes() for model in models],
+                [model.scatter_.within.tobytes() for model in models],
                 scatter.within.tobytes(),
                 [library["num_threads"] for library in threadpool_info()],
             )
 
-        before = state()
-        for call in (
-            lambda: pooled.fit(endless, endless_labels),
-            lambda: pooled.partial_fit(endless, endless_labels),
-            lambda: scatter.update(endless, endless_labels),
-            lambda: pooled.predict(endless),
-            lambda: pairwise.predict(endless[:, :8]),
-            lambda: pairwise.fit(rows[:, :150], labels).predict(rows[:, :150]),
-        ):
-            threading.Timer(delay, os.kill, (os.getpid(), signal.SIGINT)).start()
-            # Processor time, unlike the clock, does not run on while the machine is busy.
-            start = time.process_time()
+        def press_once_rows_are_done():
+            if done:
+                pressed_after.append(sum(done))
+                signal.raise_signal(signal.SIGINT)
+
+        # A call tells its progress bar of the rows that it has done, and looks at this flag
+        # wherever it can see a signal.
+        before, done, pressed_after = state(), [], []
+        progress._SILENT = nullcontext(done.append)
+        threads.abandoned.set(SimpleNamespace(is_set=press_once_rows_are_done))
+
+        def interrupt(method, *arguments):
             try:
-                call()
-                print("finished")
-                time.sleep(60)
+                method(endless, *arguments)
             except KeyboardInterrupt:
-                unchanged = state() == before
-                print(unchanged and time.process_time() - start < n_threads * (delay + 1))
+                assert pressed_after == [sum(done)], (method, pressed_after, done)
+                assert sum(done) < len(endless) / 5, (method, done)
+                done.clear(), pressed_after.clear()
+                print("stopped")
+
+        interrupt(scatter.update, endless_labels)
+        for model in models:
+            interrupt(model.fit, endless_labels)
+            interrupt(model.partial_fit, endless_labels)
+            interrupt(model.predict)
+        threads.abandoned.set(None)
+        print(state() == before)
     """)
-    assert printed == ["True"] * 6
+    assert printed == ["stopped"] * (1 + 3 * len(MODELS)) + ["True"]
+
+
+@posix_only
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads):
+    printed = run_script(f"""
+        import os, signal
+        from threadpoolctl import threadpool_info
+        from lda_fast._runtime.threads import abandoned
+        from lda_fast._solvers.pairs import _PairSolver
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        rows, labels = np.random.default_rng(0).normal(size=(900, 150)), np.arange(900) % 300
+        model = PairwiseLDA(n_threads={n_threads}).fit(X[:500], y[:500])
+
+        def state():
+            blas_threads = [library["num_threads"] for library in threadpool_info()]
+            return model.predict_proba(X[:500]).tobytes(), blas_threads
+
+        def stall_until_the_caller_gives_up(_, pairs):
+            begun.append(pairs)
+            if pairs is begun[0]:
+                os.kill(os.getpid(), signal.SIGINT)
+            assert abandoned.get().wait(HANG_SECONDS)
+
+        before, begun = state(), []
+        _PairSolver.solve = stall_until_the_caller_gives_up
+        try:
+            model.fit(rows, labels)
+        except KeyboardInterrupt:
+            join_solves()
+            print(state() == before, len(begun), sum(map(len, begun)))
+    """)
+    unchanged, n_tasks, n_pairs = printed
+    assert unchanged == "True"
+    assert 1 <= int(n_tasks) <= n_threads
+    assert int(n_pairs) < 100  # of 44,850
 
 
 @pytest.mark.parametrize("step", ["accumulate", "spread", "merge", "solve"])
@@ -312,10 +358,10 @@ def test_a_child_forked_while_other_threads_work(run_script):
         thread = threading.Thread(target=fit_until_done)
         thread.start()
         for _ in range(4):
-            time.sleep(0.01)
+            time.sleep(0.01)  # Only to vary the moment: any must do.
             child = os.fork()
             if child == 0:
-                signal.alarm(25)  # A hung child must not outlive the test.
+                signal.alarm(HANG_SECONDS)  # A hung child must not outlive the test.
                 right = work() == expected
                 kept = [library["num_threads"] for library in threadpool_info()] == blas_threads
                 os._exit((not right) + 2 * (not kept))
@@ -334,7 +380,7 @@ def test_multiprocessing(run_script, method):
         if __name__ == "__main__":
             expected = work()
             with multiprocessing.get_context("{method}").Pool(2) as pool:
-                print(pool.map_async(work, range(2)).get(100) == [expected] * 2)
+                print(pool.map_async(work, range(2)).get(HANG_SECONDS) == [expected] * 2)
     """)
     assert printed == ["True"]
 
@@ -487,8 +533,10 @@ def test_lone_rows_and_small_batches_start_no_thread(run_script):
         rows = np.random.default_rng(0).random((600, 256))
         models = [
             kind(n_threads=1).fit(rows, np.arange(600) % 10).set_params(n_threads=4)
-            for kind in (LDA, PairwiseLDA)
+            for kind in MODELS
+            if hasattr(kind, "boundary")  # For the others, 32 rows are enough work to share.
         ]
+        join_solves()
         huge = LDA.from_weights(np.resize(rows, (9000, 256)), np.zeros(9000), np.arange(9000))
         huge.set_params(n_threads=4)
         for _ in range(300):
@@ -509,7 +557,7 @@ def test_threads_that_are_not_real_are_done_without(run_script):
     printed = run_script("""
         import threading
 
-        serial = [LDA(n_threads=1), PairwiseLDA(n_threads=1)]
+        serial = [kind(n_threads=1) for kind in MODELS]
         expected = [float(model.fit(X, y).predict_proba(X)[:, 0].sum()) for model in serial]
         threading.Thread.start = threading.Thread.run  # on the caller's own, as under gevent
         print(work() == expected)

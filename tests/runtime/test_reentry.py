@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from models import MODELS
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and POSIX signals")
 
@@ -18,7 +19,9 @@ def test_a_signal_handler_may_solve_and_save_in_the_middle_of_any_call(run_scrip
         def checkpoint(*_):
             model.save({str(tmp_path / "model.npz")!r})
             agreed.append(np.array_equal(other.fit(X[:5000], y[:5000]).coef_, expected))
-            signal.setitimer(signal.ITIMER_REAL, 0.001)
+            # The timer only varies the moment. Unending, it would starve a slow machine.
+            if len(agreed) < 100:
+                signal.setitimer(signal.ITIMER_REAL, 0.001)
 
         signal.signal(signal.SIGALRM, checkpoint)
         signal.setitimer(signal.ITIMER_REAL, 0.001)
@@ -27,7 +30,6 @@ def test_a_signal_handler_may_solve_and_save_in_the_middle_of_any_call(run_scrip
             for size in (10, 10, 10, 9000):
                 model.partial_fit(X[:size], y[:size]).predict(X[:size])
                 n_rows += size
-        signal.signal(signal.SIGALRM, signal.SIG_IGN)
         print(all(agreed), model.scatter_.counts.sum() == n_rows)
     """)
     assert printed == ["True"] * 2
@@ -89,14 +91,21 @@ def test_a_finaliser_may_use_threads_and_solve_while_the_interpreter_exits(run_s
 @posix_only
 def test_a_child_forked_while_the_first_solve_imports_scipy(run_script):
     printed = run_script("""
-        import os, signal, sys, threading, time
+        import os, signal, sys, threading
 
-        thread = threading.Thread(target=work)
-        thread.start()
-        while "scipy" not in sys.modules:
-            time.sleep(0.001)
+        importing, forking = threading.Event(), threading.Event()
+
+        def hold_the_import(event, arguments):
+            if event == "import" and arguments[0].startswith("scipy."):
+                importing.set()
+                forking.wait()
+
+        sys.addaudithook(hold_the_import)
+        threading.Thread(target=work).start()
+        importing.wait()
+        os.register_at_fork(before=forking.set)  # The last to be registered runs first.
         if (child := os.fork()) == 0:
-            signal.alarm(25)  # A hung child must not outlive the test.
+            signal.alarm(HANG_SECONDS)  # A hung child must not outlive the test.
             work()
             os._exit(0)
         print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
@@ -121,7 +130,7 @@ def test_a_child_forked_in_the_middle_of_its_own_call_is_told_to_repeat_it(run_s
                 children.append(child)
                 forked.set()
             else:
-                signal.alarm(25)
+                signal.alarm(HANG_SECONDS)
 
         try:
             run_tasks(task, range(2), 2, 1.0)
@@ -184,7 +193,7 @@ def test_small_batches_from_one_thread_do_not_starve_a_large_one(run_script):
     ("library", "make", "method"),
     [
         ("pandas", "LDA().set_output(transform='pandas')", "transform"),
-        ("numpy", "PairwiseLDA()", "predict"),
+        *(("numpy", f"lda_fast.{kind.__name__}()", "predict") for kind in MODELS),
         ("sklearn", "lda_fast.sklearn.LinearDiscriminantAnalysis()", "predict"),
     ],
 )

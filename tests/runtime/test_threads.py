@@ -9,15 +9,16 @@ import numpy as np
 import pytest
 from agreement import answers, assert_identical
 from datasets import clouds
+from patience import HANG_SECONDS
 
 from lda_fast import LDA, PairwiseLDA
 from lda_fast._kernels.runtime import pool
-from lda_fast._runtime.threads import run_tasks
+from lda_fast._runtime.threads import _Job, run_tasks
 
 
 def until_helped(call):
     """Repeat a call until a helper has done part of one. On a busy machine it may come too late."""
-    before, deadline = pool.count_helped_ranges(), time.monotonic() + 20
+    before, deadline = pool.count_helped_ranges(), time.monotonic() + HANG_SECONDS
     while pool.count_helped_ranges() == before:
         assert time.monotonic() < deadline, "no helper took part"
         call()
@@ -91,13 +92,13 @@ def test_one_thread_means_no_helper():
 
 @pytest.mark.parametrize("n_threads", [2, 5])
 def test_tasks_run_side_by_side_and_are_collected_in_order(n_threads):
-    everyone, collected, lead = threading.Barrier(n_threads, timeout=20), [], []
+    everyone, collected, lead = threading.Barrier(n_threads, timeout=HANG_SECONDS), [], []
 
     def work(task):
         if task < n_threads:
             everyone.wait()  # passes only if each of these has a thread of its own
         lead.append(task - len(collected))
-        time.sleep(0.002 * (task % 37 == 0))
+        time.sleep(0.002 * (task % 37 == 0))  # lets the others get as far ahead as they may
         return -task
 
     run_tasks(work, range(500), n_threads, 1.0, lambda *pair: collected.append(pair))
@@ -106,16 +107,19 @@ def test_tasks_run_side_by_side_and_are_collected_in_order(n_threads):
 
 
 @pytest.mark.parametrize("collect", [None, lambda task, result: None], ids=["plain", "collected"])
-def test_an_error_on_a_helper_stops_the_job_and_reaches_the_caller(collect):
-    caller, both, done = threading.get_ident(), threading.Barrier(2, timeout=20), []
+def test_an_error_on_a_helper_stops_the_job_and_reaches_the_caller(collect, monkeypatch):
+    caller, both, begun = threading.get_ident(), threading.Barrier(2, timeout=HANG_SECONDS), []
+    stop, stopped = _Job.stop, threading.Event()
+    monkeypatch.setattr(_Job, "stop", lambda job: (stop(job), stopped.set()))
 
     def work(task):
+        begun.append(task)
         if task < 2:
             both.wait()
         if threading.get_ident() != caller:
             raise OSError("unreadable")
-        done.append(time.sleep(0.01))
+        assert stopped.wait(HANG_SECONDS)
 
     with pytest.raises(OSError, match="unreadable"):
         run_tasks(work, range(1000), 2, 1.0, collect)
-    assert len(done) < 999
+    assert sorted(begun) == [0, 1]
