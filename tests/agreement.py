@@ -11,18 +11,33 @@ DOUBLE = 1e-9  # For results scored in float64, as a share of the largest entry.
 SINGLE = 1e-4  # For results scored in float32.
 
 SHARED_METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
+OTHER_METHODS = ("votes", "margins", "transform", "mahalanobis")
 
 
 def row_methods(model):
     """Return the names of the model's methods that give one result a row."""
-    if hasattr(type(model), "votes"):
-        return (*SHARED_METHODS, "votes", "margins")
-    projects = hasattr(type(model), "transform")
-    return (*SHARED_METHODS, *(["transform"] if projects else []), "mahalanobis")
+    return (*SHARED_METHODS, *(name for name in OTHER_METHODS if hasattr(type(model), name)))
 
 
 def answers(model, X):
     return {name: getattr(model, name)(X) for name in row_methods(model)}
+
+
+def fitted_arrays(model):
+    """Return every fitted attribute that is an array, of a model that was fitted without names."""
+    names = [name for name in dir(type(model)) if name[0] != "_" and name[-1] == "_"]
+    values = {name: getattr(model, name) for name in names if name != "feature_names_in_"}
+    return {name: value for name, value in values.items() if isinstance(value, np.ndarray)}
+
+
+def ignores(model, X, column):
+    """Say whether a column has no say at all in the model's answers."""
+    if hasattr(model, "coef_"):
+        return not model.coef_[:, column].any()
+    moved = np.array(X, dtype=np.float64)
+    before = model.decision_function(moved)
+    moved[:, column] += 1e6
+    return np.array_equal(model.decision_function(moved), before)
 
 
 def tolerance_for(dtype):
@@ -69,16 +84,22 @@ def clear_duels(oracle, X, tolerance):
 
 def clear_rows(oracle, X, tolerance):
     """Return a mask of the rows whose label no error within the tolerance could change."""
-    if isinstance(oracle, reference.PairwiseLDA):
+    if hasattr(oracle, "votes"):
         ranked = np.sort(-oracle.leaders(X))
         return clear_duels(oracle, X, tolerance) & (ranked[:, 1] - ranked[:, 0] > tolerance)
     ranked = np.sort(-oracle.scores(X) if oracle.costs is None else oracle.expected_costs(X))
     return ranked[:, 1] - ranked[:, 0] > tolerance
 
 
-def assert_predicts_like(model, oracle, X, tolerance=DOUBLE, *, given=None):
-    """Hold every row method to a fitted reference; the model gets ``given`` in place of X."""
+def assert_predicts_like(model, oracle, X, tolerance=DOUBLE, *, given=None, log_volume=0):
+    """Hold every row method to a fitted reference; the model gets ``given`` in place of X.
+
+    ``log_volume`` is the logarithm of how much more room the given rows take than X. Scores that
+    are log densities fall by that; in those of planes it cancels.
+    """
     actual = answers(model, X if given is None else given)
+    if log_volume and not hasattr(model, "boundary"):
+        actual["decision_function"] = actual["decision_function"].astype(float) + log_volume
     assert_array_equal(model.classes_, oracle.classes_)
     for name, expected in answers(oracle, X).items():
         assert actual[name].shape == expected.shape, name
@@ -91,6 +112,12 @@ def assert_predicts_like(model, oracle, X, tolerance=DOUBLE, *, given=None):
             assert_array_equal(np.floor(actual[name][clear]), np.floor(expected[clear]), name)
         else:
             assert_close(actual[name], expected, tolerance, name, least_scale=1.0)
+
+
+def assert_decides_like(decisions, oracle, X, tolerance):
+    """Hold decision values to a fitted reference, but for votes that rounding could change."""
+    clear = clear_duels(oracle, X, tolerance) if hasattr(oracle, "votes") else ...
+    assert_close(decisions[clear], oracle.decision_function(X)[clear], tolerance)
 
 
 def full_vote(model, X):

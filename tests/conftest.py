@@ -4,9 +4,9 @@ import agreement
 import datasets
 import pytest
 from hypothesis import HealthCheck, settings
+from models import MODELS, having, sees_correlations
 from threadpoolctl import threadpool_limits
 
-import lda_fast
 from lda_fast import _kernels
 
 # The same examples on every run, and no verdict that depends on how busy the machine is.
@@ -70,10 +70,26 @@ def integer_set(request):
     yield from switched_to(request.param)
 
 
-@pytest.fixture(params=["LDA", "PairwiseLDA"])
+def name_of(model_class):
+    return model_class.__name__
+
+
+@pytest.fixture(params=MODELS, ids=name_of)
 def model_class(request):
     """Run the test once for each model."""
-    return getattr(lda_fast, request.param)
+    return request.param
+
+
+@pytest.fixture(params=having("boundary"), ids=name_of)
+def plane_class(request):
+    """The same, for the models that part each pair of classes by a plane."""
+    return request.param
+
+
+@pytest.fixture(params=list(filter(sees_correlations, MODELS)), ids=name_of)
+def correlating_class(request):
+    """The same, for the models that can find a signal in a combination of features."""
+    return request.param
 
 
 @pytest.fixture(params=["fit", "partial_fit"])

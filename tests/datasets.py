@@ -102,3 +102,21 @@ def clouds(n_rows, n_features, n_classes, *, separation=1.5, seed=0):
     X = means[y] + spreads[y] * generator.normal(size=(n_rows, n_features))
     X += 0.4 * np.roll(X, 1, axis=1)
     return X * generator.uniform(0.5, 2, n_features) + generator.normal(size=n_features), y
+
+
+@cache
+def degenerate():
+    """Return (X, y) by name, where the pooled covariance or that of some class is singular."""
+    X, y = clouds(240, 6, 4)
+    lone = (y != 2) | (np.arange(240) == np.argmax(y == 2))
+    return {
+        "constant": (np.c_[np.full(240, 3.3), X], y),
+        "all constant": (np.ones((240, 2)), y),
+        "repeated": (np.c_[X, X[:, 0] - 2 * X[:, 3]], y),
+        "separating feature": (np.c_[X, y == 1], y),
+        "separating direction and feature": (np.c_[X, X[:, 0] + (y == 2), y == 1], y),
+        "constant in one class": (np.c_[X[:, 1:], X[:, 0] * (y != 0)], y),
+        "a class of one row": (X[lone], y[lone]),
+        "wide": clouds(24, 150, 3),
+        "factored": clouds(120, 130, 12),
+    }

@@ -5,8 +5,9 @@ from operator import add
 
 import numpy as np
 from agreement import fit_in_batches
+from models import scatter_for
 
-from lda_fast import LDA, Scatter, cross_validate
+from lda_fast import cross_validate
 
 
 def by_fit(model, X, y, weights, X_test):
@@ -19,7 +20,7 @@ def by_partial_fit(model, X, y, weights, X_test):
 
 def by_merging(model, X, y, weights, X_test):
     parts = [
-        Scatter(per_class=not isinstance(model, LDA)).update(
+        scatter_for(type(model)).update(
             X[rows], y[rows], None if weights is None else weights[rows]
         )
         for rows in np.array_split(np.argsort(y), 4)  # So that each part lacks some class.

@@ -11,6 +11,7 @@ from agreement import (
     assert_identical,
     assert_predicts_like,
     assert_same_moments,
+    twin,
 )
 from datasets import clouds
 from numpy.testing import assert_allclose, assert_array_equal
@@ -147,9 +148,9 @@ def test_a_tie_goes_to_the_first_class(instruction_set):
     assert_array_equal(model.predict(np.zeros((70, 1))), ["a"] * 70)
 
 
-def test_the_boundary_parts_two_classes_as_predict_does(model_class):
+def test_the_boundary_parts_two_classes_as_predict_does(plane_class):
     labels = np.where(y < 2, "yes", "no")
-    model = model_class(costs=[[0, 1], [2, 0]], priors=[0.6, 0.4]).fit(X, labels)
+    model = plane_class(costs=[[0, 1], [2, 0]], priors=[0.6, 0.4]).fit(X, labels)
     normal, constant = model.boundary("yes", "no")
     assert_array_equal(model.predict(X) == "yes", X @ normal + constant > 0)
     assert_close(np.r_[model.boundary("no", "yes")], -np.r_[normal, constant])
@@ -247,12 +248,12 @@ def test_partial_fit_continues_a_fit_and_renews_every_result(model_class):
     model = model_class().fit(X[:200], y[:200])
     answers(model, ROWS)  # Fills whatever is cached.
     assert model.partial_fit(X[200:], y[200:]) is model
-    assert_predicts_like(model, getattr(reference, model_class.__name__)().fit(X, y), ROWS)
+    assert_predicts_like(model, twin(model_class).fit(X, y), ROWS)
 
 
 def test_a_model_keeps_the_parameters_that_it_was_fitted_with(model_class, learn):
     model = learn(model_class(), X, y).set_params(shrinkage=1, priors=PRIORS, costs=COSTS)
-    assert_predicts_like(model, getattr(reference, model_class.__name__)().fit(X, y), ROWS)
+    assert_predicts_like(model, twin(model_class).fit(X, y), ROWS)
 
 
 @pytest.mark.parametrize("labels", [y, y % 2, np.array(list("dbca"))[y]], ids=["4", "2", "text"])

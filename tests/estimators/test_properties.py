@@ -18,6 +18,7 @@ from agreement import (
 from datasets import clouds
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import estimates_of, fixed_pooling
 from numpy.testing import assert_array_equal
 
 from lda_fast import PairwiseLDA, Scatter
@@ -27,7 +28,7 @@ generators = seeds.map(np.random.default_rng)
 
 
 @st.composite
-def problems(draw):
+def problems(draw, model_class):
     """Draw (X, y, options), with shrinkage wherever rows are too few for a stable inverse."""
     n_features, n_classes = draw(st.integers(1, 40)), draw(st.integers(2, 9))
     n_rows = 2 * n_classes + draw(st.integers(0, 400))
@@ -37,7 +38,7 @@ def problems(draw):
         shrinkages += [None, "if_needed"]
     options = {
         "shrinkage": draw(st.sampled_from(shrinkages)),
-        "covariance": draw(st.sampled_from(["pooled", "mle", "total"])),
+        "covariance": draw(st.sampled_from(estimates_of(model_class))),
         "priors": draw(st.sampled_from([None, "uniform"])),
     }
     return X, y, options
@@ -48,9 +49,9 @@ def random_costs(generator, n_classes, spread=1.0):
 
 
 @settings(max_examples=120)
-@given(problems(), st.sampled_from(DTYPES), st.sampled_from(list(LAYOUTS)), generators)
-def test_agreement_with_the_reference(model_class, problem, dtype, layout, generator):
-    X, y, options = problem
+@given(st.data(), st.sampled_from(DTYPES), st.sampled_from(list(LAYOUTS)), generators)
+def test_agreement_with_the_reference(model_class, data, dtype, layout, generator):
+    X, y, options = data.draw(problems(model_class))
     if dtype == "bool" and np.bincount(y).min() < 20:
         dtype = "uint8"  # So few flags separate classes by chance, which has its own tests.
     if generator.random() < 0.5:
@@ -70,10 +71,11 @@ def test_agreement_with_the_reference(model_class, problem, dtype, layout, gener
     shape=st.tuples(st.integers(2, 6), st.integers(1, 24), st.sampled_from([1, 2, 3, 6, 20, 90])),
     flaws=st.lists(st.sampled_from(["constant", "separating", "repeated", "flag"]), max_size=4),
     shrinkage=st.sampled_from(["if_needed", "auto", "oas", None, 0.2]),
-    covariance=st.sampled_from(["pooled", "mle", "total"]),
+    data=st.data(),
     generator=generators,
 )
-def test_small_singular_data(model_class, shape, flaws, shrinkage, covariance, generator):
+def test_small_singular_data(model_class, shape, flaws, shrinkage, data, generator):
+    covariance = data.draw(st.sampled_from(estimates_of(model_class)))
     n_classes, n_spare_rows, n_features = shape
     y = np.r_[np.arange(n_classes), generator.integers(0, n_classes, n_spare_rows)]
     X = generator.normal(size=(len(y), n_features))
@@ -89,13 +91,18 @@ def test_small_singular_data(model_class, shape, flaws, shrinkage, covariance, g
     oracle = twin(model_class, shrinkage=shrinkage, covariance=covariance).fit(X, y)
     assert all(np.isfinite(result).all() for result in answers(model, X).values())
     # Variances go down to 1e-8, which takes about half the digits from either side.
-    assert_close(model.coef_, oracle.coef_, 1e-5, least_scale=1e-6)
+    if hasattr(model, "coef_"):
+        assert_close(model.coef_, oracle.coef_, 1e-5, least_scale=1e-6)
+    else:
+        assert_close(
+            model.decision_function(X), oracle.decision_function(X), 1e-5, least_scale=1e-6
+        )
     assert_close(model.predict_proba(X), oracle.predict_proba(X), 1e-5)
 
 
-@given(problems(), generators)
-def test_units_offsets_and_column_order_do_not_matter(model_class, problem, generator):
-    X, y, options = problem
+@given(st.data(), generators)
+def test_units_offsets_and_column_order_do_not_matter(model_class, data, generator):
+    X, y, options = data.draw(problems(model_class))
     n_features = X.shape[1]
     units = 10 ** generator.uniform(-8, 8, n_features) * generator.choice([-1, 1], n_features)
     moved = (X + generator.normal(0, 1000, n_features)) * units
@@ -104,9 +111,9 @@ def test_units_offsets_and_column_order_do_not_matter(model_class, problem, gene
     assert_close(model_class(**options).fit(moved, y).predict_proba(moved), expected)
 
 
-@given(problems(), generators)
-def test_row_order_and_batches_do_not_matter(model_class, problem, generator):
-    X, y, options = problem
+@given(st.data(), generators)
+def test_row_order_and_batches_do_not_matter(model_class, data, generator):
+    X, y, options = data.draw(problems(model_class))
     model = model_class(**options)
     for rows in np.split(generator.permutation(len(y)), np.sort(generator.integers(0, len(y), 4))):
         model.partial_fit(X[rows], y[rows])
@@ -114,9 +121,9 @@ def test_row_order_and_batches_do_not_matter(model_class, problem, generator):
     assert_close(model.predict_proba(X), model_class(**options).fit(X, y).predict_proba(X))
 
 
-@given(problems(), st.data())
-def test_label_names_do_not_matter(model_class, problem, data):
-    X, y, options = problem
+@given(st.data())
+def test_label_names_do_not_matter(model_class, data):
+    X, y, options = data.draw(problems(model_class))
     kind = data.draw(st.sampled_from([st.integers(-(2**63), 2**63 - 1), st.text("abé 1")]))
     size = int(y.max()) + 1
     names = np.array(data.draw(st.lists(kind, min_size=size, max_size=size, unique=True)))
@@ -124,15 +131,17 @@ def test_label_names_do_not_matter(model_class, problem, data):
     assert_close(renamed.predict_proba(X), model.predict_proba(X)[:, np.argsort(names)])
 
     untied = clear_rows(twin(model_class, **options).fit(X, y), X, 1e-9)
-    if model_class is not PairwiseLDA:
+    if hasattr(model, "transform"):
         assert_close(np.abs(renamed.transform(X)), np.abs(model.transform(X)))
     assert_array_equal(renamed.predict(X)[untied], names[model.predict(X)][untied])
 
 
-@given(problems(), generators)
-def test_weights_equal_repeated_rows(model_class, problem, generator):
-    X, y, options = problem
-    if isinstance(options["shrinkage"], str):  # An automatic amount goes by the effective rows.
+@given(st.data(), generators)
+def test_weights_equal_repeated_rows(model_class, data, generator):
+    X, y, options = data.draw(problems(model_class))
+    # Automatic amounts, of pooling and of shrinkage, go by the effective rows.
+    options = options | fixed_pooling(model_class)
+    if isinstance(options["shrinkage"], str):
         options = options | {"shrinkage": 0.3}
     weights = generator.integers(0, 4, len(y))
     for label in np.unique(y):
@@ -181,8 +190,9 @@ def test_early_exit_equals_full_voting_on_cycles_and_ties(
     X, y = np.tile([np.ones(16), -np.ones(16)], (n_classes, 1)), np.arange(2 * n_classes) // 2
     model = PairwiseLDA(costs=costs).fit(X, y)
     rows = generator.normal(size=(700, 16))
-    # Nor do probabilities differ, so a tie goes to the first class.
-    votes = reference.PairwiseLDA(costs=costs).fit(X, y).votes(rows)
+    # Between equal means the amount changes nothing, and the reference is slow to choose one.
+    votes = reference.PairwiseLDA(costs=costs, shrinkage=1).fit(X, y).votes(rows)
     assert_array_equal(model.votes(rows), votes)
+    # Nor do probabilities differ, so a tie goes to the first class.
     assert_array_equal(model.predict(rows), votes.argmax(axis=1))
     assert_array_equal(model.predict(rows[:1]), votes[:1].argmax(axis=1))

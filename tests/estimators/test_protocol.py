@@ -1,4 +1,4 @@
-"""LDA and PairwiseLDA among scikit-learn's tools, and without them."""
+"""The models among scikit-learn's tools, and without them."""
 
 import pickle
 import subprocess
@@ -10,6 +10,8 @@ import pandas as pd
 import polars as pl
 import pytest
 import sklearn
+from agreement import assert_identical, fitted_arrays
+from models import MODELS
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone, is_classifier
 from sklearn.calibration import CalibratedClassifierCV
@@ -27,7 +29,8 @@ from lda_fast.sklearn import LinearDiscriminantAnalysis
 X, y = datasets.iris()
 WEIGHTS = np.arange(150) % 4 + 0.5
 FRAME = pd.DataFrame(X, columns=list("abcd"), index=range(300, 150, -1))
-ESTIMATORS = [LDA(), PairwiseLDA(), LinearDiscriminantAnalysis()]
+ESTIMATORS = [kind() for kind in (*MODELS, LinearDiscriminantAnalysis)]
+TRANSFORMERS = [estimator for estimator in ESTIMATORS if hasattr(estimator, "transform")]
 
 
 @pytest.fixture
@@ -44,7 +47,7 @@ def test_check_estimator(estimator):
 
 
 @pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
-@pytest.mark.parametrize("estimator", ESTIMATORS[::2], ids=repr)
+@pytest.mark.parametrize("estimator", TRANSFORMERS, ids=repr)
 @pytest.mark.parametrize(
     "check",
     [
@@ -67,7 +70,7 @@ def test_clone_and_tags(model_class):
     twin = clone(model)
     assert twin.get_params() == model.get_params()
     assert is_classifier(twin)
-    assert (get_tags(twin).transformer_tags is not None) == (model_class is LDA)
+    assert (get_tags(twin).transformer_tags is not None) == hasattr(model, "transform")
     check_is_fitted(model)
     for call in (lambda: check_is_fitted(twin), lambda: twin.predict(X)):
         with pytest.raises(NotFittedError):
@@ -118,7 +121,7 @@ def test_weights_are_routed_to_fit_and_score(model_class):
         return_estimator=True,
     )
     direct = model_class().fit(X[train, :2], y[train], WEIGHTS[train])
-    assert_array_equal(result["estimator"][0].coef_, direct.coef_)
+    assert_identical(fitted_arrays(result["estimator"][0]), fitted_arrays(direct))
     assert result["test_score"][0] == direct.score(X[test, :2], y[test], WEIGHTS[test] ** 2)
 
 

@@ -28,9 +28,10 @@ from agreement import (
     assert_same_moments,
     peak_bytes,
 )
-from datasets import CHECKOUT, clouds
+from datasets import CHECKOUT, clouds, degenerate
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import estimates_of, fixed_pooling
 from numpy.testing import assert_array_equal
 
 from lda_fast import LDA, ModelFileError, NotFittedError, PairwiseLDA, Scatter, _kernels, load
@@ -86,29 +87,38 @@ def assert_refused(path, fault):
 CASES = {
     "plain": (X, Y, {}),
     "options": (X, Y, {"priors": [1, 0, 2, 3], "costs": np.arange(16).reshape(4, 4) % 5}),
-    "one prior": (X, Y, {"priors": [0, 0, 1, 0], "covariance": "total"}),
+    "one prior": (X, Y, {"priors": [0, 0, 1, 0]}),
     "two classes": (X, Y % 2, {"shrinkage": np.float32(0.25)}),
     "many classes": (*clouds(300, 4, 11), {}),
-    "wide": (*clouds(20, 130, 3), {}),
     "singular": (np.c_[X, X[:, 0], Y, 0 * Y], Y, {"shrinkage": None}),
     "far apart": (X + 1e7 * (Y == 0)[:, None], Y, {}),
+    **{name: (*rows_and_labels, {}) for name, rows_and_labels in degenerate().items()},
 }
 
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_loaded_model_gives_the_same_bits(model_class, case, reloaded, instruction_set):
     rows, y, parameters = CASES[case]
+    if case == "one prior":  # Parameters that differ from model to model, away from their defaults.
+        parameters = parameters | fixed_pooling(model_class)
+        parameters["covariance"] = estimates_of(model_class)[-1]
     model = model_class(**parameters).fit(rows, y)
     loaded, compact = reloaded(model), reloaded(model, compact=True)
+    unpickled = pickle.loads(pickle.dumps(model))
     assert type(loaded) is type(compact) is model_class
     for typed in (rows, rows.astype(np.float32)):
         expected = answers(model, typed)
         assert_identical(answers(loaded, typed), expected)
-        expected.pop("mahalanobis", None)
+        assert_identical(answers(unpickled, typed), expected)
+        if hasattr(model_class, "covariance_"):  # Its planes do without what distances need.
+            del expected["mahalanobis"]
         assert_identical({name: getattr(compact, name)(typed) for name in expected}, expected)
-    np.testing.assert_equal(compact.boundary(0, 1), model.boundary(0, 1))
-    np.testing.assert_equal(compact.get_params(), model.get_params())
+    if hasattr(model, "boundary"):
+        np.testing.assert_equal(compact.boundary(0, 1), model.boundary(0, 1))
+    for each in (loaded, compact, unpickled):
+        np.testing.assert_equal(each.get_params(), model.get_params())
     assert compact.score(rows, y) == model.score(rows, y)
+    assert_close(loaded.partial_fit(rows, y).means_, model.means_)
 
 
 @pytest.mark.parametrize("shape", [(120, 5, 4), (24, 200, 3)])
@@ -122,7 +132,7 @@ def test_a_loaded_model_goes_on_learning(model_class, shape, reloaded):
 def test_a_compact_model_says_what_it_lacks(model_class, reloaded):
     compact = reloaded(reloaded(model_class().fit(X, Y), compact=True))
     calls = [lambda: compact.partial_fit(X, Y), lambda: compact.scatter_, lambda: compact.means_]
-    if model_class is LDA:
+    if hasattr(model_class, "covariance_"):
         calls += [lambda: compact.mahalanobis(X), lambda: compact.covariance_]
     for call in calls:
         with pytest.raises(NotFittedError, match="compact"):

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from agreement import assert_close
 from datasets import clouds
+from models import MODELS
 
 from lda_fast import LDA, NotFittedError, PairwiseLDA, Scatter, cross_validate, load
 
@@ -43,7 +44,7 @@ def in_pieces(scatter, X, y):
 @pytest.mark.parametrize(
     "train",
     [
-        lambda X, y: LDA().fit(X, y),
+        *(lambda X, y, kind=kind: kind().fit(X, y) for kind in MODELS),
         lambda X, y: LDA().partial_fit(X[y == 0], y[y == 0]),
         lambda X, y: PairwiseLDA().partial_fit(X, y),
         lambda X, y: Scatter().update(X, y, 1.0 + y),
@@ -101,7 +102,12 @@ def test_a_pickle_names_only_public_classes():
     with pytest.raises(NotFittedError) as caught:
         LDA().predict(X)
     caught.value.__traceback__ = None  # once Dask has loaded tblib, that would be pickled too
-    values = [model, model.scatter_, model.summary(), PairwiseLDA().partial_fit(X, y)]
+    values = [
+        model,
+        model.scatter_,
+        model.summary(),
+        *(kind().partial_fit(X, y) for kind in MODELS),
+    ]
     assert names_in(pickle.dumps([*values, cross_validate(model, X, y), caught.value])) == {
         "lda_fast"
     }

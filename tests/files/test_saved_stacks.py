@@ -10,10 +10,11 @@ import sys
 
 import numpy as np
 import pytest
+from models import MODELS
 
-from lda_fast import LDA, QDA, ModelFileError, PairwiseLDA, Stack, fit_many, load
+from lda_fast import LDA, ModelFileError, Stack, fit_many, load
 
-KINDS = {"pooled": (LDA, 5), "wide": (LDA, 130), "pairs": (PairwiseLDA, 5), "quadratic": (QDA, 5)}
+KINDS = {kind.__name__: (kind, 5) for kind in MODELS} | {"wide": (LDA, 130)}
 
 
 def example(name):
@@ -60,7 +61,7 @@ def test_nothing_stored_holds_a_row_or_names_a_private_class(name):
 
 
 def test_loading_and_predicting_import_no_scipy(tmp_path):
-    stack = example("pooled")[0]
+    stack = example("LDA")[0]
     stack.save(tmp_path / "stack.npz")
     program = (
         "import sys, numpy, lda_fast; stack = lda_fast.load(sys.argv[1]); X = numpy.ones((2, 5));"
@@ -82,18 +83,18 @@ def edited(stack, header, arrays):
 @pytest.mark.parametrize(
     ("name", "header", "arrays", "message"),
     [
-        ("pooled", {"shape": [7]}, {}, "should have shape"),
-        ("pooled", {"shape": [-3, -2]}, {}, "not that of a stack"),
-        ("pooled", {"shape": [0, 10**30]}, {}, "Cannot load"),
-        ("pooled", {"model": "Scatter"}, {}, "not a model"),
-        ("pooled", {"model": "QDA"}, {}, "does not describe"),
-        ("pooled", {}, {"scatter.counts": np.negative}, "scatter.counts contains"),
-        ("pooled", {}, {"solution.weights": lambda w: w * np.nan}, "weights contains nan"),
-        ("pooled", {}, {"solution.bias": np.zeros_like}, "has no rows"),
-        ("pairs", {"shape": [5]}, {}, "does not describe"),
-        ("pairs", {"models": [1] * 6}, {}, "for model 0"),
-        ("pairs", {"model": "LDA"}, {}, "model 0 does not belong"),
-        ("pairs", {}, {"4/scatter.shift": lambda shift: shift[:1]}, "should have shape"),
+        ("LDA", {"shape": [7]}, {}, "should have shape"),
+        ("LDA", {"shape": [-3, -2]}, {}, "not that of a stack"),
+        ("LDA", {"shape": [0, 10**30]}, {}, "Cannot load"),
+        ("LDA", {"model": "Scatter"}, {}, "not a model"),
+        ("LDA", {"model": "QDA"}, {}, "does not describe"),
+        ("LDA", {}, {"scatter.counts": np.negative}, "scatter.counts contains"),
+        ("LDA", {}, {"solution.weights": lambda w: w * np.nan}, "weights contains nan"),
+        ("LDA", {}, {"solution.bias": np.zeros_like}, "has no rows"),
+        ("PairwiseLDA", {"shape": [5]}, {}, "does not describe"),
+        ("PairwiseLDA", {"models": [1] * 6}, {}, "for model 0"),
+        ("PairwiseLDA", {"model": "LDA"}, {}, "model 0 does not belong"),
+        ("PairwiseLDA", {}, {"4/scatter.shift": lambda shift: shift[:1]}, "should have shape"),
     ],
 )
 def test_an_inconsistent_file_is_refused(name, header, arrays, message):

@@ -16,8 +16,10 @@ from agreement import (
     twin,
 )
 from datasets import clouds
+from models import MODELS, estimates_of
 from scipy import sparse
 
+import lda_fast
 from lda_fast import LDA, NotFittedError, PairwiseLDA, Scatter
 
 X, y = clouds(300, 7, 4)
@@ -43,31 +45,22 @@ def state_of(subject):
     return state_of(subject.scatter_) | answers(subject, X)
 
 
-@pytest.fixture(
-    params=[
-        "LDA.fit",
-        "LDA.partial_fit",
-        "PairwiseLDA.fit",
-        "PairwiseLDA.partial_fit",
-        "Scatter.update",
-    ]
-)
+STARTING = [f"{kind.__name__}.fit" for kind in MODELS]
+CONTINUING = [*(f"{kind.__name__}.partial_fit" for kind in MODELS), "Scatter.update"]
+
+
+@pytest.fixture(params=STARTING + CONTINUING)
 def train(request):
     """Give a training method of an object with data, and check that the test changes nothing."""
     kind, method = request.param.split(".")
-    if kind == "Scatter":
-        subject = Scatter().update(X, y)
-    else:
-        subject = {"LDA": LDA, "PairwiseLDA": PairwiseLDA}[kind]().fit(X, y)
+    subject = Scatter().update(X, y) if kind == "Scatter" else getattr(lda_fast, kind)().fit(X, y)
     before = state_of(subject)
     yield getattr(subject, method)
     assert_identical(state_of(subject), before)
 
 
-continuing = pytest.mark.parametrize(
-    "train", ["LDA.partial_fit", "PairwiseLDA.partial_fit", "Scatter.update"], indirect=True
-)
-starting = pytest.mark.parametrize("train", ["LDA.fit", "PairwiseLDA.fit"], indirect=True)
+continuing = pytest.mark.parametrize("train", CONTINUING, indirect=True)
+starting = pytest.mark.parametrize("train", STARTING, indirect=True)
 
 
 def spoiled(value, dtype="float64", rows=X):
@@ -257,9 +250,9 @@ def test_a_label_outside_the_declared_classes(model_class):
     assert_identical(state_of(model), before)
 
 
-def test_a_boundary_with_an_unknown_label(model_class):
+def test_a_boundary_with_an_unknown_label(plane_class):
     with refused(77):
-        model_class().fit(X, y).boundary(0, 77)
+        plane_class().fit(X, y).boundary(0, 77)
 
 
 @starting
@@ -312,7 +305,7 @@ BAD_PARAMETERS = [
     ({"shrinkage": 1.5}, ("shrinkage", r"1\.5")),
     ({"shrinkage": -0.1}, ("shrinkage", r"-0\.1")),
     ({"shrinkage": np.nan}, ("shrinkage", "nan")),
-    ({"covariance": "full"}, ("full", "pooled", "mle", "total")),
+    ({"covariance": "full"}, ("full",)),
     ({"n_threads": 0}, ("n_threads",)),
     ({"n_threads": 1.5}, ("n_threads",)),
 ]
@@ -320,6 +313,8 @@ BAD_PARAMETERS = [
 
 @pytest.mark.parametrize(("parameters", "names"), BAD_PARAMETERS, ids=lambda item: str(item)[:30])
 def test_bad_parameters(model_class, parameters, names):
+    if "covariance" in parameters:
+        names = (*names, *estimates_of(model_class))
     model = model_class().fit(X, y)
     before, original = state_of(model), model.get_params()
     with refused(*names):
@@ -429,8 +424,9 @@ def test_an_unfitted_model(model_class):
     for name in row_methods(model):
         with pytest.raises(NotFittedError, match="fit"):
             getattr(model, name)(X)
-    with pytest.raises(NotFittedError):
-        model.boundary(0, 1)
+    if hasattr(model, "boundary"):
+        with pytest.raises(NotFittedError):
+            model.boundary(0, 1)
     assert not any(hasattr(model, name) for name in ("classes_", "coef_", "n_features_in_"))
 
 

@@ -22,6 +22,7 @@ from agreement import (
     twin,
 )
 from datasets import clouds
+from models import scatter_for
 from scipy import sparse
 from scipy.special import log_softmax, logsumexp
 
@@ -139,13 +140,15 @@ def assert_scoring_is_right(model_class, n_rows, n_features, n_classes, dtype):
 
 @pytest.mark.parametrize("dtype", KERNEL_DTYPES)
 def test_scoring_at_ragged_feature_counts(instruction_set, model_class, dtype):
-    for n_features in FEATURE_COUNTS + (LARGE_FEATURE_COUNTS[3:6] if model_class is LDA else []):
+    # The others have a matrix for each class or pair, which the reference is slow to invert.
+    large = [] if scatter_for(model_class).per_class else LARGE_FEATURE_COUNTS[3:6]
+    for n_features in FEATURE_COUNTS + large:
         assert_scoring_is_right(model_class, 60, n_features, 3, dtype)
 
 
 @pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_scoring_at_ragged_class_counts(instruction_set, model_class, dtype):
-    for n_classes in CLASS_COUNTS if model_class is LDA else PAIRWISE_CLASS_COUNTS:
+    for n_classes in PAIRWISE_CLASS_COUNTS if hasattr(model_class, "votes") else CLASS_COUNTS:
         assert_scoring_is_right(model_class, 12 * n_classes + 20, 5, n_classes, dtype)
 
 
@@ -216,7 +219,9 @@ def test_the_same_bits_on_any_number_of_threads(
 
     def results(n_threads):
         model = model_class(n_threads=n_threads).fit(X, y, weights)
-        fitted = {"within": model.scatter_.within, "means": model.means_, "coef": model.coef_}
+        fitted = {"within": model.scatter_.within, "means": model.means_}
+        if hasattr(model, "coef_"):
+            fitted["coef"] = model.coef_
         return fitted | answers(model, X)
 
     serial = results(1)

@@ -13,12 +13,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from agreement import answers, assert_identical, row_methods
+from agreement import answers, assert_identical, fitted_arrays, row_methods
 from datasets import clouds
 from models import MODELS
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from lda_fast import LDA, Scatter
+from lda_fast import Scatter
 from lda_fast._input import as_table
 from lda_fast._runtime import threads
 from lda_fast._solvers.linear import LinearSolver
@@ -185,18 +185,10 @@ def test_each_step_of_a_wide_fit_can_be_interrupted_midway(step):
 # Nothing shared
 
 
-def fitted_arrays(model):
-    names = ["classes_", "priors_", "means_", "coef_", "intercept_", "centers_"]
-    if isinstance(model, LDA):
-        names += ["covariance_", "scalings_", "xbar_", "eigenvalues_", "explained_variance_ratio_"]
-    else:
-        names += ["pairs_", "shrinkage_"]
-    return {name: getattr(model, name) for name in names}
-
-
 def test_fitted_attributes_are_read_only(model_class, learn):
     model, scatter = learn(model_class(), X, y), Scatter(per_class=True).update(X, y)
     moments = ("classes", "counts", "means", "within", "between", "total", "class_scatter")
+    assert {"classes_", "priors_", "means_"} <= fitted_arrays(model).keys()
     for subject, names in [(model, fitted_arrays(model)), (scatter, moments)]:
         for name in names:
             assert not getattr(subject, name).flags.writeable, name
@@ -242,8 +234,9 @@ def test_results_belong_to_the_caller(model_class, n_rows):
     assert_identical(held, expected)
     for result in held.values():
         result[...] = 3
-    with suppress(ValueError):  # Read-only is as good as a copy.
-        model.boundary(0, 1)[0][...] = 3
+    if hasattr(model, "boundary"):
+        with suppress(ValueError):  # Read-only is as good as a copy.
+            model.boundary(0, 1)[0][...] = 3
     assert_identical(answers(model, X[:n_rows]), expected)
     assert_identical(fitted_arrays(model), fitted_arrays(model_class().fit(X, y)))
 

@@ -10,10 +10,11 @@ import datasets
 import numpy as np
 import pytest
 import reference
-from agreement import DOUBLE, SINGLE, assert_close, clear_duels, twin
+from agreement import DOUBLE, SINGLE, assert_close, assert_decides_like, ignores, twin
+from models import sees_correlations
 from routes import ROUTES
 
-from lda_fast import LDA, PairwiseLDA
+from lda_fast import LDA
 from lda_fast.sklearn import LinearDiscriminantAnalysis
 
 WIDE = 600  # Enough features for a few dozen rows to be held as a factor.
@@ -150,13 +151,16 @@ def many_rows_of_low_rank(random):
     return split(np.c_[shared, 2 * shared - y, -shared], y, 3000, 1, tolerance=1e-6)
 
 
-UNWEIGHTED = [
+HIDDEN_IN_CORRELATIONS = [
     *(faint_peak_under_drift, wide_faint_peak_under_drift, signal_in_a_difference),
     *(start_and_end_times, one_row_of_a_missing_value_code, one_row_of_a_huge_code),
+    many_rows_of_low_rank,
+]
+UNWEIGHTED = [
+    *HIDDEN_IN_CORRELATIONS,
     *(a_flag_that_matches_by_chance, wide_flag_that_matches_by_chance, a_class_of_one_row),
     *(a_flag_that_matches_many_rows, a_separating_feature_with_a_tiny_gap),
     *(float32_rounding, wide_float32_rounding, float32_that_spreads_over_a_few_steps),
-    many_rows_of_low_rank,
 ]
 WEIGHTED = [
     *(heavy_weights_on_few_rows, wide_heavy_weights),
@@ -184,9 +188,9 @@ def accuracy(decisions, y):
 def test_the_default_is_right(model_class, make, route):
     case, oracle = drawn(make), oracle_for(make, model_class)
     decisions = route(model_class(), case.X, case.y, case.weights, case.X_test)
-    assert accuracy(decisions, case.y_test) >= case.accuracy
-    clear = clear_duels(oracle, case.X_test, case.tolerance) if model_class is PairwiseLDA else ...
-    assert_close(decisions[clear], oracle.decision_function(case.X_test)[clear], case.tolerance)
+    if make not in HIDDEN_IN_CORRELATIONS or sees_correlations(model_class):
+        assert accuracy(decisions, case.y_test) >= case.accuracy
+    assert_decides_like(decisions, oracle, case.X_test, case.tolerance)
 
 
 @pytest.mark.parametrize("solver", ["svd", "lsqr", "eigen"])
@@ -198,11 +202,11 @@ def test_the_drop_in_is_right(make, solver):
 
 
 @pytest.mark.parametrize("make", [faint_peak_under_drift, wide_faint_peak_under_drift])
-def test_oas_keeps_its_meaning_where_auto_shrinks_less(model_class, make):
+def test_oas_keeps_its_meaning_where_auto_shrinks_less(correlating_class, make):
     X, y, X_test, y_test, *_ = drawn(make)
-    oas, auto = (model_class(shrinkage=name).fit(X, y) for name in ("oas", "auto"))
-    assert_close(oas.shrinkage_, twin(model_class, shrinkage="oas").fit(X, y).shrinkage_)
-    assert_close(auto.shrinkage_, oracle_for(make, model_class).shrinkage_)
+    oas, auto = (correlating_class(shrinkage=name).fit(X, y) for name in ("oas", "auto"))
+    assert_close(oas.shrinkage_, twin(correlating_class, shrinkage="oas").fit(X, y).shrinkage_)
+    assert_close(auto.shrinkage_, oracle_for(make, correlating_class).shrinkage_)
     assert np.all(auto.shrinkage_ < oas.shrinkage_ / 3)
     assert oas.score(X_test, y_test) < 0.9
 
@@ -216,9 +220,9 @@ def test_auto_is_oas_on_pixels(n_rows):
 @pytest.mark.real_data
 @pytest.mark.parametrize("route", ROUTES)
 @pytest.mark.parametrize("step", [1, 3, 10])
-def test_near_infrared_spectra(model_class, step, route):
+def test_near_infrared_spectra(correlating_class, step, route):
     X, y, X_test, y_test = datasets.load("mayonnaise")
-    decisions = route(model_class(), X[:, ::step], y, None, X_test[:, ::step])
+    decisions = route(correlating_class(), X[:, ::step], y, None, X_test[:, ::step])
     assert accuracy(decisions, np.searchsorted(np.unique(y), y_test)) >= 0.97
 
 
@@ -234,23 +238,32 @@ def test_near_infrared_spectra_in_the_drop_in(solver, step):
 # Each rule by hand
 
 
+def normal_between(model, first, second):
+    """Return the gradient at the origin of the log odds of two classes."""
+    if hasattr(model, "boundary"):
+        return model.boundary(first, second)[0]
+    steps = np.eye(model.n_features_in_)
+    signs = 1 * (model.classes_ == first) - (model.classes_ == second)
+    return (model.predict_log_proba(steps) - model.predict_log_proba(-steps)) @ signs / 2
+
+
 @pytest.mark.parametrize("n_rows", [6, 600])
 def test_a_separating_feature_has_the_variance_of_one_stray_row(model_class, learn, n_rows):
     y = np.arange(n_rows) % 3
     model = learn(model_class(), np.array([[0.0], [2], [10]])[y], y)
-    assert_close(model.boundary(2, 0)[0], [10 / (2**2 / n_rows)])
+    assert_close(normal_between(model, 2, 0), [10 / (2**2 / n_rows)])
 
 
 def test_classes_that_agree_on_a_separating_feature_make_no_gap(model_class):
     y = np.arange(30) % 3
     model = model_class().fit(np.array([[0.3], [0.1 + 0.2], [2.3]])[y], y)
-    assert_close(model.boundary(2, 0)[0], [2 / (2**2 / 30)])
+    assert_close(normal_between(model, 2, 0), [2 / (2**2 / 30)])
 
 
 def test_a_separating_feature_has_at_least_a_share_of_its_variance_between_classes(model_class):
     y, levels = np.arange(30) % 3, np.array([0, 1e-9, 1])
     model = model_class().fit(levels[y, None], y)
-    assert_close(model.boundary(2, 0)[0], [1 / (1e-8 * levels.var())])
+    assert_close(normal_between(model, 2, 0), [1 / (1e-8 * levels.var())])
 
 
 @pytest.mark.parametrize("dtypes", [("f4", "f4"), ("f4", "f8"), ("f8", "f4")], ids="-".join)
@@ -259,31 +272,35 @@ def test_a_float32_step_is_rounding_only_if_every_row_was_float32(model_class, d
     model = model_class()
     for rows, dtype in zip(np.split(np.arange(300), 2), dtypes, strict=True):
         model.partial_fit(X[rows].astype(dtype), y[rows])
-    assert model.coef_[:, 1].any() == ("f8" in dtypes)
+    assert ignores(model, X, 1) == ("f8" not in dtypes)
 
 
 @pytest.mark.parametrize(("standard_errors", "is_kept"), [(5.9, False), (6.1, True)])
-def test_a_small_direction_is_kept_from_six_standard_errors(model_class, standard_errors, is_kept):
+def test_a_small_direction_is_kept_from_six_standard_errors(
+    correlating_class, standard_errors, is_kept
+):
     # Three orthogonal patterns of signs: the label, what two columns share, and their difference.
     label, shared, own = (np.arange(800) // step % 2 * 2.0 - 1 for step in (1, 2, 4))
     deviation = 1e-5 * np.sqrt(800 / 798)
     gap = standard_errors * deviation * np.sqrt(1 / 400 + 1 / 400)
     difference = 1e-5 * own + gap * label / 2
     X = np.c_[shared + difference / 2, shared - difference / 2]
-    normal, _ = model_class(shrinkage=None).fit(X, label).boundary(1, -1)
+    normal = normal_between(correlating_class(shrinkage=None).fit(X, label), 1, -1)
     expected = gap / deviation**2 * np.array([1, -1])
     assert_close(normal, is_kept * expected, 1e-4, least_scale=expected[0])
 
 
 @pytest.mark.parametrize("shape", [(200, 6), (30, WIDE)], ids=["tall", "wide"])
 @pytest.mark.parametrize("shrinkage", [0.3, "oas", "auto"])
-@pytest.mark.parametrize("route", ROUTES)
-def test_shrinking_to_the_identity(model_class, shape, shrinkage, route):
+def test_shrinking_to_the_identity_by_every_route(model_class, shape, shrinkage):
     X, y = datasets.clouds(shape[0] + 40, shape[1], 2)
     X, y, X_test = X[40:], y[40:], X[:40]
     options = {"shrinkage": shrinkage, "shrink_to": "identity"}
     expected = twin(model_class, **options).fit(X, y).decision_function(X_test)
-    assert_close(route(model_class(**options), X, y, None, X_test), expected)
+    for route in ROUTES:  # The reference takes longer than all of them together.
+        assert_close(
+            route(model_class(**options), X, y, None, X_test), expected, name=route.__name__
+        )
 
 
 @pytest.mark.parametrize("make", [LDA, reference.LDA], ids=["package", "reference"])

@@ -9,13 +9,17 @@ from agreement import (
     SINGLE,
     answers,
     assert_close,
+    assert_decides_like,
     assert_predicts_like,
     assert_same_moments,
+    ignores,
     row_methods,
     twin,
 )
 from datasets import clouds
+from models import ESTIMATES, fixed_pooling
 from numpy.testing import assert_allclose, assert_array_equal
+from routes import ROUTES
 
 from lda_fast import LDA, PairwiseLDA, Scatter
 
@@ -59,7 +63,8 @@ def test_many_float32_rows_with_an_offset(model_class, learn):
 def test_units_do_not_matter(model_class, learn, shrinkage, units):
     model = learn(model_class(shrinkage=shrinkage), X * units, y)
     oracle = twin(model_class, shrinkage=shrinkage).fit(X, y)
-    assert_predicts_like(model, oracle, X, given=X * units)
+    log_volume = np.log(np.abs(units * np.ones(5))).sum()
+    assert_predicts_like(model, oracle, X, given=X * units, log_volume=log_volume)
 
 
 @pytest.mark.parametrize("units", [np.logspace(-8, 8, 5), 1e-39, 3e37], ids=str)
@@ -77,7 +82,7 @@ def test_units_do_not_matter_up_to_the_ends_of_float32(model_class, learn, units
 def test_a_constant_column_is_ignored(model_class, learn, constant, shrinkage):
     model = learn(model_class(shrinkage=shrinkage), np.insert(X, 2, constant, axis=1), y)
     oracle = twin(model_class, shrinkage=shrinkage).fit(X, y)
-    assert not model.coef_[:, 2].any()
+    assert ignores(model, np.insert(X, 2, constant, axis=1), 2)
     for value in (constant, 7, -1e308):
         assert_predicts_like(model, oracle, X, given=np.insert(X, 2, value, axis=1))
 
@@ -94,12 +99,12 @@ def test_a_column_that_differs_by_rounding_is_constant(model_class, learn):
     rows = [[0, 0.1 + 0.2], [1, 0.3], [2, 0.3], [4, 0.3], [5, 0.3], [6, 0.3]]
     model = learn(model_class(), rows, [0, 0, 0, 1, 1, 1])
     assert_array_equal(model.predict([[0, 0.31], [0, 0.29], [6, 0.31], [6, 0.29]]), [0, 0, 1, 1])
-    assert model.coef_[0, 1] == 0
+    assert ignores(model, rows, 1)
 
 
 def test_class_means_that_differ_by_rounding_separate_nothing(model_class, learn):
-    model = learn(model_class(), np.column_stack([X, np.where(y == 0, 0.1 + 0.2, 0.3)]), y)
-    assert not model.coef_[:, -1].any()
+    rows = np.column_stack([X, np.where(y == 0, 0.1 + 0.2, 0.3)])
+    assert ignores(learn(model_class(), rows, y), rows, -1)
 
 
 @pytest.mark.parametrize("shrinkage", SHRINKAGES)
@@ -125,11 +130,13 @@ REDUNDANT = {
 
 
 @pytest.mark.parametrize("kind", REDUNDANT)
-def test_a_redundant_column_changes_nothing_unshrunk(model_class, learn, kind):
+def test_a_redundant_column_changes_nothing_unshrunk(correlating_class, learn, kind):
     plain, redundant, tolerance = REDUNDANT[kind]
-    model = learn(model_class(shrinkage=None), redundant, y)
-    oracle = twin(model_class, shrinkage=None).fit(plain, y)
-    assert_predicts_like(model, oracle, plain, tolerance, given=redundant)
+    options = {"shrinkage": None, **fixed_pooling(correlating_class)}
+    model = learn(correlating_class(**options), redundant, y)
+    oracle, wider = (twin(correlating_class, **options).fit(rows, y) for rows in (plain, redundant))
+    log_volume = np.mean(oracle.decision_function(plain) - wider.decision_function(redundant))
+    assert_predicts_like(model, oracle, plain, tolerance, given=redundant, log_volume=log_volume)
 
 
 @pytest.mark.parametrize("kind", REDUNDANT)
@@ -166,11 +173,14 @@ def test_a_separating_column_leaves_the_other_classes_to_the_other_columns(model
     assert_close(model_class().fit(*many).predict_proba(rows), expected, 1e-6)
 
 
-def test_a_combination_of_columns_that_equals_the_label(model_class, learn):
+def test_a_combination_of_columns_that_equals_the_label(correlating_class, learn):
     rows = np.column_stack([X, X[:, 0] + 0.01 * y])
-    model = learn(model_class(shrinkage=None), rows, y)
+    model = learn(correlating_class(shrinkage=None), rows, y)
     assert model.score(rows, y) == 1
-    assert_close(model.coef_, twin(model_class, shrinkage=None).fit(rows, y).coef_, 1e-6)
+    oracle = twin(correlating_class, shrinkage=None).fit(rows, y)
+    assert_decides_like(model.decision_function(rows), oracle, rows, 1e-6)
+    if hasattr(model, "coef_"):
+        assert_close(model.coef_, oracle.coef_, 1e-6)
 
 
 def test_only_the_separating_part_of_a_null_space_is_kept(model_class, learn):
@@ -195,7 +205,17 @@ def test_a_pair_without_spread_among_classes_with_it(learn):
     assert_array_equal(model.predict(rows), oracle.predict(rows))
 
 
+@pytest.mark.parametrize("case", datasets.degenerate())
+def test_degenerate_data_by_every_route(model_class, case):
+    rows, labels = datasets.degenerate()[case]
+    oracle = twin(model_class).fit(rows, labels)
+    for route in ROUTES:  # The reference takes longer than all of them together.
+        assert_decides_like(route(model_class(), rows, labels, None, rows), oracle, rows, 1e-7)
+
+
 # Few rows
+
+DIGIT_ACCURACIES = {"LDA": 0.77, "PairwiseLDA": 0.79, "QDA": 0.79}
 
 
 def test_six_rows_a_digit(model_class, learn):
@@ -204,12 +224,12 @@ def test_six_rows_a_digit(model_class, learn):
     for digit in range(10):
         train[np.flatnonzero(labels == digit)[:6]] = True
     model = learn(model_class(), rows[train], labels[train])
-    expected = 0.77 if model_class is LDA else 0.79
-    assert round(model.score(rows[~train], labels[~train]), 2) == expected
+    if expected := DIGIT_ACCURACIES.get(model_class.__name__):
+        assert round(model.score(rows[~train], labels[~train]), 2) == expected
     assert_predicts_like(model, twin(model_class).fit(rows[train], labels[train]), rows)
 
 
-@pytest.mark.parametrize("covariance", ["pooled", "mle", "total"])
+@pytest.mark.parametrize(("model_class", "covariance"), ESTIMATES)
 def test_classes_of_one_row(model_class, learn, covariance):
     labels = np.r_[4, y[1:-1], 5]
     model = learn(model_class(covariance=covariance), X, labels)
@@ -240,14 +260,13 @@ def test_collinear_or_equal_means(model_class, learn, steps, rank):
     rows, labels = with_means(np.outer(steps, [1, 2, 0, -1, 0.5]))
     model = learn(model_class(), rows, labels)
     assert_predicts_like(model, twin(model_class).fit(rows, labels), rows)
-    if model_class is LDA:
+    if hasattr(model, "transform"):
         assert model.transform(rows).shape == (400, 2)
         assert not model.transform(rows)[:, rank:].any()
         assert np.isfinite(model.explained_variance_ratio_).all()
         assert np.isfinite(model.reconstruct(model.transform(rows))).all()
-        assert_predicts_like(
-            learn(LDA(rank=2), rows, labels), reference.LDA(rank=2).fit(rows, labels), rows
-        )
+        reduced = learn(model_class(rank=2), rows, labels)
+        assert_predicts_like(reduced, twin(model_class, rank=2).fit(rows, labels), rows)
 
 
 # Rows far from every class
@@ -317,12 +336,13 @@ def test_a_class_declared_but_not_yet_seen(model_class, unseen, priors):
     assert_array_equal(model.predict_proba(X)[:, unseen], 0)
     assert_close(model.predict_proba(X)[:, seen], oracle.predict_proba(X))
     assert_array_equal(model.predict(X), oracle.predict(X))
-    if model_class is LDA:
+    if hasattr(model, "transform"):
         width = seen.sum() - 1
         assert model.transform(X).shape == (400, 3)
         assert_close(model.transform(X)[:, :width], oracle.transform(X))
+    if hasattr(model, "mahalanobis"):
         assert_close(model.mahalanobis(X)[:, seen], oracle.mahalanobis(X))
-    else:
+    if hasattr(model, "votes"):
         assert_array_equal(model.votes(X)[:, seen], oracle.votes(X))
         assert_array_equal(model.votes(X)[:, unseen], 0)
 
@@ -404,7 +424,8 @@ def test_the_same_labels_come_back(model_class, learn, kind):
     assert model.predict(X[:1]).tolist() == expected[:1]
     assert type(model.predict(X).tolist()[0]) is type(expected[0])
     assert model.score(X, np.array(expected, labels.dtype)) == 1
-    assert np.isfinite(model.boundary(*classes[:2])[1])
+    if hasattr(model, "boundary"):
+        assert np.isfinite(model.boundary(*classes[:2])[1])
 
 
 @pytest.mark.parametrize(
@@ -467,10 +488,9 @@ def test_integer_weights_repeat_rows_and_zero_drops_them(model_class, learn, shr
     weights = np.random.default_rng(0).integers(0, 4, 400)
     weights[:20] = 0
     rows = np.where(weights[:, None] == 0, 1e300, X)  # Ruinous as a shift, or if squared.
-    oracle = twin(model_class, shrinkage=shrinkage).fit(
-        X.repeat(weights, axis=0), y.repeat(weights)
-    )
-    assert_predicts_like(learn(model_class(shrinkage=shrinkage), rows, y, weights), oracle, X)
+    options = {"shrinkage": shrinkage, **fixed_pooling(model_class)}
+    oracle = twin(model_class, **options).fit(X.repeat(weights, axis=0), y.repeat(weights))
+    assert_predicts_like(learn(model_class(**options), rows, y, weights), oracle, X)
 
 
 def test_a_class_with_no_weight_is_absent(model_class, learn):

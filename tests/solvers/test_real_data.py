@@ -3,9 +3,9 @@
 import datasets
 import numpy as np
 import pytest
-import reference
-from agreement import assert_close, assert_predicts_like, fit_in_batches
+from agreement import assert_close, assert_predicts_like, fit_in_batches, twin
 from datasets import ERRORS, TALL_NAMES
+from models import MODELS
 
 from lda_fast import LDA, PairwiseLDA
 
@@ -16,18 +16,15 @@ def count_errors(model, split):
     return int(np.sum(model.predict(split.X_test) != split.y_test))
 
 
-@pytest.mark.parametrize("name", ERRORS["LDA"])
-def test_pooled_errors(name, learn):
+@pytest.mark.parametrize(
+    ("model_class", "name"),
+    [(kind, name) for kind in MODELS for name in ERRORS.get(kind.__name__, ())],
+)
+def test_errors(model_class, name, learn):
     split = datasets.load(name)
-    model, slack = learn(LDA(), split.X_train, split.y_train), 0 if name in TALL_NAMES else 2
-    assert abs(count_errors(model, split) - ERRORS["LDA"][name]) <= slack
-
-
-@pytest.mark.parametrize("name", ERRORS["PairwiseLDA"])
-def test_pairwise_errors(name):
-    split = datasets.load(name)
-    model = PairwiseLDA().fit(split.X_train, split.y_train)
-    assert abs(count_errors(model, split) - ERRORS["PairwiseLDA"][name]) <= 2
+    model = learn(model_class(), split.X_train, split.y_train)
+    slack = 0 if name in TALL_NAMES and not hasattr(model, "votes") else 2
+    assert abs(count_errors(model, split) - ERRORS[model_class.__name__][name]) <= slack
 
 
 def test_usps_on_every_instruction_set(instruction_set):
@@ -39,7 +36,7 @@ def test_usps_on_every_instruction_set(instruction_set):
 @pytest.mark.parametrize("name", ["vowel", "satimage", "shuttle"])
 def test_every_method_matches_the_reference(name, model_class):
     X, y, X_test, _ = datasets.load(name)
-    oracle = getattr(reference, model_class.__name__)().fit(X, y)
+    oracle = twin(model_class).fit(X, y)
     assert_predicts_like(model_class().fit(X, y), oracle, X_test[:2000])
 
 

@@ -4,9 +4,17 @@ import numpy as np
 import pytest
 from agreement import assert_close
 from datasets import clouds
+from models import scatter_for
 from numpy.testing import assert_allclose, assert_array_equal
 
-from lda_fast import LDA, PairwiseLDA, Scatter, cross_validate, leave_one_out
+from lda_fast import LDA, Scatter, cross_validate, leave_one_out
+
+
+def assert_finite(model, X):
+    """Classes without rows have no score, and so are left out."""
+    if hasattr(model, "coef_"):
+        assert np.isfinite(model.coef_).all()
+    assert np.isfinite(model.predict_log_proba(X)[:, model.priors_ > 0]).all()
 
 
 def drifting(n_rows, n_features, n_classes, seed=0):
@@ -77,14 +85,14 @@ def test_leaving_one_out_counts_a_separating_feature_by_the_other_rows(covarianc
 @pytest.mark.parametrize("unit", [1e-30, 1, 1e30])
 @pytest.mark.parametrize("n_features", [3, 200])
 def test_classes_and_sensors_fade_to_nothing(model_class, unit, n_features):
-    random, recent = np.random.default_rng(0), Scatter(per_class=model_class is PairwiseLDA)
+    random, recent = np.random.default_rng(0), scatter_for(model_class)
     for step in range(50):
         y = np.arange(12) % 2 + 2 * (step > 0)
         X = unit * (random.normal(size=(12, n_features)) + 9 * y[:, None])
         X[:, 0] *= step < 2
         recent = (recent * 1e-8).update(X, y)
         model = model_class().fit_scatter(recent)
-        assert np.isfinite(model.coef_).all()
+        assert_finite(model, X)
         assert model.score(X, y) == 1
     assert_array_equal(recent.counts[:2], 0)
     assert_array_equal(recent.within[0], 0)
@@ -101,12 +109,12 @@ def test_sums_that_get_no_rows_fade_to_none():
     assert_close(LDA().fit_scatter(recent.update(X, y)).predict_proba(X), expected)
 
 
-def test_light_weights_do_not_pass_for_repeated_rows(model_class):
+def test_light_weights_do_not_pass_for_repeated_rows(correlating_class):
     random, y = np.random.default_rng(0), np.arange(3000) % 3
     shared = random.normal(size=3000)
     X = np.c_[shared, shared + 0.5 * y]
-    light = model_class().fit(X, y, np.full(3000, 1 / 3000))
-    assert_allclose(light.shrinkage_, model_class().fit(X, y).shrinkage_)
+    light = correlating_class().fit(X, y, np.full(3000, 1 / 3000))
+    assert_allclose(light.shrinkage_, correlating_class().fit(X, y).shrinkage_)
     assert light.score(X, y) == 1
 
 
@@ -115,5 +123,5 @@ def test_one_heavy_row_a_class_is_no_reason_to_refuse(model_class):
     weights = np.full(40, 1e-30)
     weights[[y.argmin(), y.argmax()]] = 1
     model = model_class().fit(X, y, weights)
-    assert np.isfinite(model.coef_).all()
+    assert_finite(model, X)
     assert model.score(X, y, weights) == 1

@@ -5,6 +5,7 @@ import pytest
 import reference
 from agreement import assert_close, assert_predicts_like, twin
 from datasets import clouds
+from models import ESTIMATES
 from routes import ROUTES
 
 from lda_fast import LDA, Scatter
@@ -30,7 +31,10 @@ def test_weights_by_every_route(model_class, kind, route):
 
 
 @pytest.mark.parametrize("kind", WEIGHTS)
-@pytest.mark.parametrize("covariance", ["mle", "total"])
+@pytest.mark.parametrize(
+    ("model_class", "covariance"),
+    [(kind, name) for kind, name in ESTIMATES if name != kind().covariance],
+)
 def test_weights_under_the_other_covariances(model_class, kind, covariance):
     model = model_class(covariance=covariance).fit(X, y, WEIGHTS[kind])
     assert_predicts_like(
@@ -47,10 +51,10 @@ def test_the_total_covariance_is_numpys_for_counts_and_for_light_weights(make):
 
 
 @pytest.mark.parametrize("weight", [1e-100, 0.01, 10, 1e9])
-def test_equal_weights_do_not_change_the_amount_of_shrinkage(model_class, learn, weight):
-    expected = model_class().fit(X, y).shrinkage_
+def test_equal_weights_do_not_change_the_amount_of_shrinkage(correlating_class, learn, weight):
+    expected = correlating_class().fit(X, y).shrinkage_
     assert np.all(expected > 0)
-    assert_close(learn(model_class(), X, y, np.full(120, weight)).shrinkage_, expected)
+    assert_close(learn(correlating_class(), X, y, np.full(120, weight)).shrinkage_, expected)
 
 
 def test_rows_of_negligible_weight_are_no_rows(model_class, learn):

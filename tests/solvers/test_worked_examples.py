@@ -66,10 +66,10 @@ COSTS = [[0, 1], [5, 0]]
         ("one", "pooled", COSTS, (-2.086099, -10.461036), 26.491984, (23, 23)),
     ],
 )
-def test_two_classes_with_costs(model_class, half, covariance, costs, normal, constant, right):
+def test_two_classes_with_costs(plane_class, half, covariance, costs, normal, constant, right):
     X, y = datasets.iris()
     train, test = HALVES[half], HALVES["two" if half == "one" else "one"]
-    model = model_class(covariance=covariance, costs=costs, shrinkage="if_needed")
+    model = plane_class(covariance=covariance, costs=costs, shrinkage="if_needed")
     model.fit(X[train, 2:], y[train])
     assert_to_digits(model.boundary(1, 2)[0], normal)
     assert_to_digits(model.boundary(1, 2)[1], constant)

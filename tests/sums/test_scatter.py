@@ -15,9 +15,10 @@ from agreement import (
     twin,
 )
 from datasets import clouds
+from models import MODELS, scatter_for
 from numpy.testing import assert_array_equal
 
-from lda_fast import LDA, PairwiseLDA, Scatter
+from lda_fast import LDA, Scatter
 
 X, y = clouds(900, 7, 5)
 WEIGHTS = np.random.default_rng(1).uniform(0.5, 3, len(y))
@@ -182,9 +183,10 @@ def test_the_scatters_of_two_models_merge(model_class):
     assert_predicts_like(model_class().fit_scatter(merged), twin(model_class).fit(X, y), X)
 
 
-def test_pairs_need_scatter_by_class():
-    with pytest.raises(ValueError, match="per_class"):
-        PairwiseLDA().fit_scatter(Scatter().update(X, y))
+@pytest.mark.parametrize("kind", [kind for kind in MODELS if scatter_for(kind).per_class])
+def test_a_model_that_needs_scatter_by_class_says_so(kind):
+    with pytest.raises(ValueError, match="per_class=True"):
+        kind().fit_scatter(Scatter().update(X, y))
 
 
 def from_reference(moments, order=slice(None)):

@@ -26,5 +26,5 @@ def test_a_wide_stream_refuses_the_batch_that_it_could_not_sum(monkeypatch):
 
 def test_a_stream_that_cannot_be_solved_yet_can_be_inspected(model_class):
     model = model_class().partial_fit(X[:1], y[:1])
-    assert not hasattr(model, "coef_")
+    assert not any(hasattr(model, name) for name in ("priors_", "coef_"))
     assert "classes_" in dict(inspect.getmembers(model))
