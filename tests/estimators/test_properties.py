@@ -1,7 +1,6 @@
 """Properties that hold for any shape, dtype and layout, on examples that Hypothesis draws."""
 
 import numpy as np
-import reference
 from agreement import (
     DTYPES,
     LAYOUTS,
@@ -190,8 +189,9 @@ def test_early_exit_equals_full_voting_on_cycles_and_ties(
     X, y = np.tile([np.ones(16), -np.ones(16)], (n_classes, 1)), np.arange(2 * n_classes) // 2
     model = PairwiseLDA(costs=costs).fit(X, y)
     rows = generator.normal(size=(700, 16))
-    # Between equal means the amount changes nothing, and the reference is slow to choose one.
-    votes = reference.PairwiseLDA(costs=costs, shrinkage=1).fit(X, y).votes(rows)
+    # A draw is a vote for the later class.
+    wins = (costs > costs.T) | ((costs == costs.T) & np.tri(n_classes, k=-1, dtype=bool))
+    votes = np.tile(wins.sum(axis=1), (700, 1))
     assert_array_equal(model.votes(rows), votes)
     # Nor do probabilities differ, so a tie goes to the first class.
     assert_array_equal(model.predict(rows), votes.argmax(axis=1))
