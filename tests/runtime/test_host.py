@@ -77,6 +77,7 @@ def test_ctrl_c_stops_a_long_call_and_changes_nothing(run_script, n_threads):
         from contextlib import nullcontext
         from types import SimpleNamespace
         from threadpoolctl import threadpool_info
+        from lda_fast._input import as_table
         from lda_fast._runtime import progress, threads
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -112,14 +113,18 @@ def test_ctrl_c_stops_a_long_call_and_changes_nothing(run_script, n_threads):
             except KeyboardInterrupt:
                 assert pressed_after == [sum(done)], (method, pressed_after, done)
                 assert sum(done) < len(endless) / 5, (method, done)
+                n_rows = sum(done)
                 done.clear(), pressed_after.clear()
                 print("stopped")
+                return n_rows
 
         interrupt(scatter.update, endless_labels)
         for model in models:
             interrupt(model.fit, endless_labels)
             interrupt(model.partial_fit, endless_labels)
-            interrupt(model.predict)
+            n_rows = interrupt(model.predict)
+            if hasattr(type(model), "covariances_"):  # A whole block of its rows takes too long.
+                assert n_rows < len(as_table(endless).blocks()[0]), (model, n_rows)
         threads.abandoned.set(None)
         print(state() == before)
     """)
@@ -128,15 +133,16 @@ def test_ctrl_c_stops_a_long_call_and_changes_nothing(run_script, n_threads):
 
 @posix_only
 @pytest.mark.parametrize("n_threads", [1, 2])
-def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads):
+@pytest.mark.parametrize("aside", [False, True], ids=["by_the_caller", "aside"])
+def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads, aside):
     printed = run_script(f"""
         import os, signal
         from threadpoolctl import threadpool_info
-        from lda_fast._runtime.threads import abandoned
+        from lda_fast._runtime import blas
+        from lda_fast._runtime.threads import _Job, abandoned
         from lda_fast._solvers.pairs import _PairSolver
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        rows, labels = np.random.default_rng(0).normal(size=(900, 150)), np.arange(900) % 300
         model = PairwiseLDA(n_threads={n_threads}).fit(X[:500], y[:500])
 
         def state():
@@ -147,12 +153,15 @@ def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads):
             begun.append(pairs)
             if pairs is begun[0]:
                 os.kill(os.getpid(), signal.SIGINT)
-            assert abandoned.get().wait(HANG_SECONDS)
+            assert (abandoned.get() if {aside} else stopped).wait(HANG_SECONDS)
 
-        before, begun = state(), []
+        before, begun, stop, stopped = state(), [], _Job.stop, threading.Event()
+        _Job.stop = lambda job: (stop(job), stopped.set())
         _PairSolver.solve = stall_until_the_caller_gives_up
+        if {aside}:
+            blas.SERIAL_BLAS_WORK = blas.LONG_BLAS_WORK = 0
         try:
-            model.fit(rows, labels)
+            model.fit(X, np.arange(len(X)) % 300)
         except KeyboardInterrupt:
             join_solves()
             print(state() == before, len(begun), sum(map(len, begun)))
@@ -160,7 +169,7 @@ def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads):
     unchanged, n_tasks, n_pairs = printed
     assert unchanged == "True"
     assert 1 <= int(n_tasks) <= n_threads
-    assert int(n_pairs) < 100  # of 44,850
+    assert int(n_pairs) < 450  # A hundredth of them all.
 
 
 @pytest.mark.parametrize("step", ["accumulate", "spread", "merge", "solve"])
