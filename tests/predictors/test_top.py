@@ -5,6 +5,7 @@ import pytest
 import reference
 from agreement import LAYOUTS, assert_close, peak_bytes
 from datasets import clouds
+from models import having
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
@@ -15,7 +16,7 @@ from lda_fast._runtime import machine
 from lda_fast._solvers.solution import Solution
 
 
-@pytest.fixture(params=[LDA, QDA])
+@pytest.fixture(params=having("predict_top"))
 def ranking_class(request):
     return request.param
 

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from models import having
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.metrics import confusion_matrix
 
-from lda_fast import LDA, QDA
+from lda_fast import LDA
 
 X, codes = datasets.clouds(120, 3, 3)
 y = np.array(["10", "9", "b"])[codes]
@@ -19,7 +20,7 @@ FRAME = pd.DataFrame(X, columns=list("abc"))
 WEIGHTS = np.arange(120) % 5 / 4
 
 
-@pytest.mark.parametrize("model_class", [LDA, QDA])
+@pytest.mark.parametrize("model_class", having("summary"))
 @pytest.mark.parametrize("weights", [None, WEIGHTS])
 def test_it_counts_what_predict_gives(model_class, weights):
     model = model_class(costs=[[0, 1, 9], [1, 0, 1], [1, 3, 0]]).fit(X[:60], y[:60])

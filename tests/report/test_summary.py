@@ -9,10 +9,11 @@ import datasets
 import numpy as np
 import pandas as pd
 import pytest
+from models import having
 from numpy.testing import assert_allclose
 from scipy import linalg, stats
 
-from lda_fast import LDA, QDA, NotFittedError, Summary
+from lda_fast import LDA, NotFittedError, Summary
 
 TESTS = ("wilks_lambda", "chi_square", "degrees_of_freedom", "p_values")
 UNIT_FREE = ("centroids", "feature_f", "feature_p_values")
@@ -293,7 +294,7 @@ def test_long_tables_are_cut_and_attributes_are_whole():
     assert "30 of 100 classes" in str(summary)
 
 
-@pytest.mark.parametrize("model", [LDA, QDA])
+@pytest.mark.parametrize("model", having("summary"))
 def test_names_stay_text(model):
     X, y = datasets.iris()
     names = ["<b>bold", "a & b", "two\nlines\x1b[0m", "long" * 100]
@@ -308,7 +309,7 @@ def test_names_stay_text(model):
         assert "long" * 10 not in text
 
 
-@pytest.mark.parametrize("model", [LDA, QDA])
+@pytest.mark.parametrize("model", having("summary"))
 def test_it_pickles_and_cannot_change_the_model(model):
     summary = model().fit(*datasets.iris()).summary(*datasets.iris())
     assert b"lda_fast." not in pickle.dumps(summary)

@@ -9,11 +9,12 @@ import pytest
 import sklearn.metrics
 from agreement import assert_close
 from datasets import clouds
+from models import MODELS
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
-import lda_fast.sklearn
 from lda_fast import LDA, QDA, cross_validate
 from lda_fast._selection.folds import make_folds
 
@@ -22,7 +23,7 @@ X, Y = clouds(120, 4, 3)
 
 
 def by_scikit_learn(model, rows, y, pairs, name, weights=None):
-    twin = getattr(lda_fast.sklearn, type(model).__name__)(**model.get_params())
+    twin = clone(model)
     weights = np.ones(len(y)) if weights is None else weights
     scorer = sklearn.metrics.get_scorer(name)
     return [
@@ -37,7 +38,7 @@ def by_scikit_learn(model, rows, y, pairs, name, weights=None):
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("model", [LDA(), lda_fast.PairwiseLDA(), QDA()], ids=repr)
+@pytest.mark.parametrize("model", [kind() for kind in MODELS], ids=repr)
 @pytest.mark.parametrize("scale", [None, 1, 1e-100])
 def test_named_scores_are_those_of_scikit_learn(name, model, scale):
     generator = np.random.default_rng(1)

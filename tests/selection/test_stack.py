@@ -4,8 +4,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from models import MODELS
 
-from lda_fast import LDA, QDA, PairwiseLDA, Stack, fit_many
+from lda_fast import LDA, Stack, fit_many
 from lda_fast._sums import many
 from tests import reference
 
@@ -64,7 +65,7 @@ def check_equal(stack, model, X, y, weights=None):
         clear = np.diff(np.sort(chances)[:, -2:])[:, 0] > 1e-6
         assert (results["predict"][index] == alone.predict(new[index]))[clear].all()
         close(stack[index].means_, alone.means_, 1e-13)
-        if not isinstance(model, QDA):
+        if hasattr(type(model), "coef_"):
             close(stack.coef_[index], alone.coef_)
             close(stack.intercept_[index], alone.intercept_)
 
@@ -148,14 +149,14 @@ def test_a_shared_total_costs_no_digits_however_far_apart_the_classes_lie(gap):
         )
 
 
-@pytest.mark.parametrize("kind", [PairwiseLDA, QDA])
+@pytest.mark.parametrize("kind", MODELS)
 @pytest.mark.parametrize("leading", BROADCASTS[:6:2])
-def test_the_other_models_loop(kind, leading):
+def test_every_kind_of_model_is_stacked(kind, leading):
     X, y, weights = draw_data(np.random.default_rng(2), leading, 90, 5, 3)
     check_equal(fit_many(kind(), X, y, weights), kind(), X, y, weights)
 
 
-@pytest.mark.parametrize("kind", [LDA, PairwiseLDA, QDA])
+@pytest.mark.parametrize("kind", MODELS)
 def test_a_class_that_one_y_lacks_keeps_its_column(kind):
     X = np.random.default_rng(3).normal(size=(60, 3))
     y = np.array([["a", "b", "c"] * 20, ["c", "b"] * 30])
@@ -166,13 +167,13 @@ def test_a_class_that_one_y_lacks_keeps_its_column(kind):
     check_equal(stack, kind(), X, y)
 
 
-@pytest.mark.parametrize("kind", [LDA, QDA])
+@pytest.mark.parametrize("kind", MODELS)
 def test_rows_of_weight_zero_bring_no_class(kind):
     X, y = np.random.default_rng(4).normal(size=(2, 60, 3)), np.arange(60) % 3
     assert fit_many(kind(), X, y, y != 1).classes_.tolist() == [0, 2]
 
 
-@pytest.mark.parametrize(("kind", "d"), [(LDA, 6), (LDA, 200), (PairwiseLDA, 6), (QDA, 6)])
+@pytest.mark.parametrize(("kind", "d"), [(LDA, 200), *((kind, 6) for kind in MODELS)])
 @pytest.mark.parametrize("leading", BROADCASTS[:4])
 def test_batches_give_the_fit_to_all_rows(kind, d, leading):
     X, y, weights = draw_data(np.random.default_rng(5), leading, 120, d, 3)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
+from models import MODELS
 
-from lda_fast import LDA, QDA, Stack, cross_validate, fit_many, load
+from lda_fast import LDA, Stack, cross_validate, fit_many, load
 from lda_fast._input import encode, stacks, table
 from lda_fast._predictors import many as scoring
 from lda_fast._runtime import rounds
@@ -26,7 +27,7 @@ def close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-10, atol=1e-10)
 
 
-@pytest.fixture(params=[LDA, QDA])
+@pytest.fixture(params=MODELS)
 def stack(request):
     return fit_many(request.param(), X, Y)
 
@@ -55,7 +56,7 @@ def test_models_and_copies_go_their_own_ways(stack):
     stack[0].partial_fit(X[1] + 5, Y)
     copy.copy(stack).partial_fit(X + 5, Y)
     assert np.array_equal(stack.predict_proba(X), before)
-    assert stack.model.shrinkage == "if_needed"
+    assert stack.model.shrinkage != 1
 
 
 def test_the_given_model_is_neither_changed_nor_kept():
@@ -245,7 +246,7 @@ def test_a_failed_partial_fit_changes_nothing(stack):
     assert np.array_equal(stack.predict_proba(X), before)
 
 
-@pytest.mark.parametrize("model", [LDA(), QDA()])
+@pytest.mark.parametrize("model", [kind() for kind in MODELS])
 @pytest.mark.parametrize("size", [10**6, 10**12])
 def test_a_stack_too_large_for_memory_is_refused(model, size):
     rows = np.broadcast_to(np.zeros((900, 900)), (size, 900, 900))
@@ -302,7 +303,7 @@ def test_vectors_of_different_lengths_are_refused(held, name):
 
 @pytest.mark.parametrize("d", [4, 600])
 def test_declared_classes_keep_their_columns_and_close_the_stack(model_class, d):
-    rows = np.random.default_rng(0).normal(size=(2, 120, 4 if model_class is QDA else d))
+    rows = np.random.default_rng(0).normal(size=(2, 120, d if hasattr(model_class, "coef_") else 4))
     labels, weights = np.r_[2.0 * Y[:-1] + 1, 99], np.r_[np.ones(119), 0]
     model = model_class(priors={label: 1 + label for label in range(7)})
     stack = fit_many(model, rows, labels, weights, classes=range(7))
