@@ -11,11 +11,12 @@ import cloudpickle
 import numpy as np
 from dask import compute, delayed
 from dask.array import Array as DaskArray
+from dask.base import get_scheduler
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 
 from lda_fast._common import Value
-from lda_fast._dask.alignment import Chunked, aligned, bounds_of, count_rows, current_client, length
+from lda_fast._dask.alignment import Chunked, aligned, bounds_of, count_rows, has_rows, length
 from lda_fast._input import (
     Table,
     as_table,
@@ -157,7 +158,8 @@ def _branch(join: Callable[[list[Any]], Any], *children: _Partial) -> _Partial:
 def _compute(root: Any, leaves: list[Any], advance: Advance) -> Any:
     if advance is None:
         return root.compute()
-    if (client := current_client()) is None:
+    client: Any = getattr(get_scheduler(), "__self__", None)
+    if not hasattr(client, "compute"):  # one of Dask's local schedulers
         keys = {leaf.key for leaf in leaves}
         with Callback(posttask=lambda key, value, *_: key in keys and advance(value.n_rows)):
             return root.compute()
@@ -172,12 +174,6 @@ def _compute(root: Any, leaves: list[Any], advance: Advance) -> Any:
         client.cancel([future, *counts])
 
 
-def _rows_or_value(value: Any) -> Any:
-    """Compute what has no chunks of rows: a delayed value, or an array of three dimensions."""
-    has_rows = hasattr(type(value), "ndim") and value.ndim in (1, 2)
-    return value.compute() if is_dask(value) and not has_rows else value
-
-
 def reduce_chunks(
     work: Callable[[Table, Any, Any], Value],
     join: Callable[[list[Value]], Value],
@@ -190,11 +186,10 @@ def reduce_chunks(
 
     The tree is fixed, so the result does not depend on the workers, or on one of them dying.
     """
-    y, weights = map(_rows_or_value, (y, weights))
     for vector, check in ((y, label_vector), (weights, weight_vector)):
-        if is_dask(vector) and vector.ndim != 1:
-            check(np.empty((0, *vector.shape[1:])), 0)
-    rows, y, weights = aligned(X, y, weights)
+        if is_dask(vector) and has_rows(vector) and vector.ndim == 2:
+            check(np.empty((0, vector.shape[1])), 0)
+    (rows, y, weights), index_check = aligned(X, y, weights)
     shared = constant(Portable(work))
 
     def reduce(labels: list[Any], weights: list[Any]) -> Any:
@@ -204,7 +199,7 @@ def reduce_chunks(
             groups = (level[at : at + DASK_FAN_IN] for at in range(0, len(level), DASK_FAN_IN))
             level = [delayed(_branch)(join, *group) for group in groups]
         with progress(sum(rows.sizes) if rows.sizes else None, verbose) as advance:
-            return _compute(level[0], leaves, advance)
+            return _compute(delayed([level[0], index_check]), leaves, advance)[0]
 
     # Columns of one frame have unknown lengths, yet nearly always match: try before counting.
     total = None
@@ -225,10 +220,9 @@ def reduce_chunks(
 
 def collect(*values: Any) -> list[Any]:
     """The values in this process's memory, with the rows of Dask collections still matched."""
-    values = tuple(map(_rows_or_value, values))
-    chunked = aligned(*values)
+    chunked, index_check = aligned(*values)
     lazy = {at: each.parts for at, each in enumerate(chunked) if isinstance(each, Chunked)}
-    for at, parts in zip(lazy, compute(*lazy.values()), strict=True):
+    for at, parts in compute(lazy, index_check)[0].items():
         join, arguments = values[at].__dask_postcompute__()
         # An array's chunks are joined from nested lists, one level for each axis.
         nested = isinstance(values[at], DaskArray) and values[at].ndim == 2

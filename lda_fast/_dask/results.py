@@ -11,7 +11,7 @@ import numpy as np
 from dask import delayed
 
 from lda_fast._common import Array
-from lda_fast._dask.alignment import length, rows_to_predict
+from lda_fast._dask.alignment import aligned, length
 from lda_fast._dask.chunks import Chunk, Portable, constant, places_of
 from lda_fast._input import Table, as_table, renumbered
 
@@ -43,17 +43,18 @@ class _OnPartition:
 
 
 def map_chunks(work: Callable[[Table], Array], blank: Array, X: Any) -> Any:
-    """`work(table)` for each of X's chunks, as a Dask array. `blank` is the result for no rows.
+    """`work(table)` for each of X's chunks, lazily. `blank` is the result for no rows.
 
-    An array is computed apart from the frame that it came from. So a shuffled or merged frame
-    gives a series or frame, which Dask keeps in step with its other columns.
+    A frame gives a series or frame, which Dask keeps in step with its other columns. An array
+    gives an array, which only its order ties to the rows.
     """
-    rows, on_chunk = rows_to_predict(X), partial(_on_chunk, Portable(work), blank)
-    if rows is None:
+    on_chunk = partial(_on_chunk, Portable(work), blank)
+    if not isinstance(X, dask.array.Array):
         from dask.dataframe.utils import make_meta  # arrays need no pandas
 
         meta = _with_index(blank, make_meta(X).index)
         return X.map_partitions(_OnPartition(on_chunk), meta=meta, enforce_metadata=False)
+    (rows, _), _ = aligned(X, [])  # [] stands for what the results will be matched with
     shared = constant(on_chunk)
     sizes: Sequence[float] = rows.sizes or [np.nan for _ in rows.parts]
     return dask.array.concatenate(

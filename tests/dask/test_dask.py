@@ -112,10 +112,15 @@ def test_results_are_lazy_and_the_same_bits(rows, dtype, model_class):
     with dask.config.set(scheduler=lambda *arguments, **options: pytest.fail("it computed")):
         lazy = answers(model, rows(typed))
     model.fit(X, Y % 2)
-    for name, result in lazy.items():
-        assert isinstance(result, da.Array)
-        assert (result.dtype, result.shape[1:]) == (expected[name].dtype, expected[name].shape[1:])
-    assert_identical(dask.compute(lazy)[0], expected)
+    for name, result in dask.compute(lazy)[0].items():
+        assert lazy[name].shape[1:] == expected[name].shape[1:]
+        if rows is not framed:
+            assert isinstance(lazy[name], da.Array) and lazy[name].dtype == result.dtype
+            assert_array_equal(result, expected[name], strict=True)
+            continue
+        container = pd.Series if result.ndim == 1 else pd.DataFrame
+        assert result.equals(container(expected[name]))
+        assert np.all(lazy[name].dtypes == result.dtypes)
 
 
 def through_unaligned_buffers(graph, keys, **options):
