@@ -16,7 +16,12 @@ from dask.highlevelgraph import HighLevelGraph
 from lda_fast._dask.steps import Graph, doubtful_steps
 from lda_fast._input import is_dask
 
-_NAMES = ("X", "y", "sample_weight")
+_UNKNOWN_ORDER = (
+    "{} comes from a Dask frame's step, {!r}, that is not known to keep rows in one order, so they "
+    "cannot be matched with anything that is computed apart from it. Take X, y and sample_weight "
+    "as columns of one frame, after its last such step and without making arrays of them. Or call "
+    "persist() on the whole frame, as in `frame = frame.persist()`, and then take them from it."
+)
 
 
 def length(part: Any) -> int:
@@ -45,13 +50,13 @@ def bounds_of(sizes: list[int] | None) -> list[int]:
     return [0, *accumulate(sizes)]
 
 
-def has_rows(collection: Any) -> bool:
-    """False for a delayed value, a scalar, a bag, or an array of three dimensions."""
-    return hasattr(type(collection), "ndim") and collection.ndim in (1, 2)
+def has_rows(value: Any) -> bool:
+    """Whether it comes in chunks of rows, as delayed values, bags and Dask's scalars do not."""
+    return is_dask(value) and hasattr(type(value), "ndim") and value.ndim in (1, 2)
 
 
 def _is_frame(collection: Any) -> bool:
-    return has_rows(collection) and not isinstance(collection, DaskArray)
+    return not isinstance(collection, DaskArray | Delayed)
 
 
 def _one_graph(collections: dict[str, Any], optimise: bool) -> tuple[Graph, dict[str, list[Any]]]:
@@ -60,18 +65,17 @@ def _one_graph(collections: dict[str, Any], optimise: bool) -> tuple[Graph, dict
     Optimised apart, each would get its own copy of the steps that they share.
     """
     frames = {name: each for name, each in collections.items() if _is_frame(each)}
-    arrays = {name: each for name, each in collections.items() if name not in frames}
+    others = {name: each for name, each in collections.items() if name not in frames}
     graph: Graph = {}
-    keys = {}
-    if arrays:
-        for name, array in arrays.items():
-            arrays[name] = array.rechunk({1: -1}) if array.numblocks[1:] > (1,) else array
-            keys[name] = list(flatten(arrays[name].__dask_keys__()))
-        merged = HighLevelGraph.merge(*(array.__dask_graph__() for array in arrays.values()))
+    keys = {name: list(flatten(each.__dask_keys__())) for name, each in others.items()}
+    if others:
+        merged = HighLevelGraph.merge(*(each.__dask_graph__() for each in others.values()))
         for layer in merged.layers.values():
             if layer.is_materialized():  # the optimiser drops the futures that keep data alive
                 graph.update(layer)
-        graph.update(DaskArray.__dask_optimize__(merged, list(keys.values())))
+        # Fusing fails on some of the tasks that a frame leaves in a delayed value.
+        fuse = all(isinstance(each, DaskArray) for each in others.values())
+        graph.update(DaskArray.__dask_optimize__(merged, list(keys.values())) if fuse else merged)
     if frames:
         together = collections_to_expr(list(frames.values()))
         together = together.optimize() if optimise else together.lower_completely()
@@ -80,65 +84,53 @@ def _one_graph(collections: dict[str, Any], optimise: bool) -> tuple[Graph, dict
     return graph, keys
 
 
-def _refusal(name: str, steps: list[str]) -> ValueError:
-    return ValueError(
-        f"{name} comes from a Dask frame's step, {min(steps)!r}, that is not known to keep rows in "
-        "one order, so they cannot be matched with anything that is computed apart from it. Take "
-        "X, y and sample_weight as columns of one frame, after its last such step and without "
-        "making arrays of them. Or call persist() on the whole frame, as in "
-        "`frame = frame.persist()`, and only then take them from it."
-    )
-
-
 def _in_one_order(collections: dict[str, Any], alone: bool) -> tuple[Graph, dict[str, list[Any]]]:
     """Their graph and keys, if it orders their rows alike. `alone`: nothing else must match."""
     # Even in one graph, the optimiser now and then gives columns shuffles of their own.
     for optimise in True, False:
         graph, keys = _one_graph(collections, optimise)
         steps = {
-            name: doubtful_steps(graph, keys[name], _is_frame(each))
+            name: doubtful_steps(graph, keys[name], in_frame=_is_frame(each))
             for name, each in collections.items()
         }
         # A task that they all share runs once, so whatever order it gives is that of them all.
-        shared = set.intersection(*map(set, steps.values())) if alone and steps else set()
-        if all(each.keys() == shared for each in steps.values()):
+        shared = set.intersection(*map(set, steps.values())) if alone else set()
+        apart = [(name, steps[name][key]) for name in steps for key in steps[name].keys() - shared]
+        if not apart:
             return graph, keys
-    name = next(name for name, each in steps.items() if each.keys() != shared)
-    raise _refusal(name, [step for key, step in steps[name].items() if key not in shared])
+    raise ValueError(_UNKNOWN_ORDER.format(*apart[0]))
 
 
-def _computed_whole(name: str, value: Any) -> Any:
-    outputs = list(flatten(value.__dask_keys__()))
-    if steps := doubtful_steps(dict(value.__dask_graph__()), outputs, in_frame=False):
-        raise _refusal(name, list(steps.values()))
-    return value.compute()
+def _in_whole_rows(collection: Any) -> Any:
+    if not has_rows(collection):
+        return delayed(collection)
+    split = isinstance(collection, DaskArray) and collection.numblocks[1:] > (1,)
+    return collection.rechunk({1: -1}) if split else collection
 
 
-def _known_sizes(collection: Any) -> list[int] | None:
+def _chunked(collection: Any, parts: list[Any]) -> Any:
+    if isinstance(collection, Delayed):
+        return parts[0].compute()
     known = isinstance(collection, DaskArray) and not isnan(collection.shape[0])
-    return list(map(int, collection.chunks[0])) if known else None
+    return Chunked(parts, list(map(int, collection.chunks[0])) if known else None)
 
 
 def aligned(*values: Any) -> tuple[list[Any], Any]:
-    """X, y and the weights, with each Dask collection as a `Chunked`; and a lazy check, or None.
+    """X, y and the weights, with Dask's rows as `Chunked`; and a lazy check of them, or None.
 
     Their rows match by position, if the chunks and the check are computed in one call.
     """
-    given = dict(zip(_NAMES, values, strict=False))
-    lazy = {name: value for name, value in given.items() if is_dask(value) and has_rows(value)}
-    others = [name for name, value in given.items() if name not in lazy and value is not None]
-    graph, keys = _in_one_order(lazy, alone=not others)
+    given = dict(zip(("X", "y", "sample_weight"), values, strict=False))
+    lazy = {name: _in_whole_rows(value) for name, value in given.items() if is_dask(value)}
+    together = all(value is None or has_rows(value) for value in values)
+    graph, keys = _in_one_order(lazy, alone=together or len(values) == 1)
     layer = f"rows-{uuid4().hex}"
     layers = HighLevelGraph.from_collections(layer, graph)
     parts = {name: [Delayed(key, layers, layer=layer) for key in keys[name]] for name in lazy}
-    for name, value in given.items():
-        if name in lazy:
-            given[name] = Chunked(parts[name], _known_sizes(value))
-        elif is_dask(value):
-            given[name] = _computed_whole(name, value) if len(values) > 1 else value.compute()
-    indexed = {name: each for name, each in lazy.items() if hasattr(each._meta, "iloc")}
-    if len(indexed) < 2:
+    given |= {name: _chunked(lazy[name], parts[name]) for name in lazy}
+    frames = {name: each for name, each in lazy.items() if _is_frame(each)}
+    if len(frames) < 2:
         return list(given.values()), None
     from lda_fast._dask.indexes import index_check  # arrays need no pandas
 
-    return list(given.values()), index_check(indexed, parts)
+    return list(given.values()), index_check(frames, parts)

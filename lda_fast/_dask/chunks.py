@@ -17,15 +17,7 @@ from dask.delayed import Delayed
 
 from lda_fast._common import Value
 from lda_fast._dask.alignment import Chunked, aligned, bounds_of, count_rows, has_rows, length
-from lda_fast._input import (
-    Table,
-    as_table,
-    check_shape,
-    is_dask,
-    label_vector,
-    renumbered,
-    weight_vector,
-)
+from lda_fast._input import Table, as_table, check_shape, label_vector, renumbered, weight_vector
 from lda_fast._kernels.tuning import DASK_FAN_IN
 from lda_fast._runtime.progress import Advance, progress
 
@@ -187,7 +179,7 @@ def reduce_chunks(
     The tree is fixed, so the result does not depend on the workers, or on one of them dying.
     """
     for vector, check in ((y, label_vector), (weights, weight_vector)):
-        if is_dask(vector) and has_rows(vector) and vector.ndim == 2:
+        if has_rows(vector) and vector.ndim == 2:
             check(np.empty((0, vector.shape[1])), 0)
     (rows, y, weights), index_check = aligned(X, y, weights)
     shared = constant(Portable(work))

@@ -1,7 +1,8 @@
 """Noticing frames and series whose indexes show that their rows are in different orders."""
 
-from itertools import combinations
-from typing import Any, NamedTuple
+from itertools import accumulate, combinations
+from operator import mul
+from typing import Any
 
 import numpy as np
 from dask import delayed
@@ -12,43 +13,31 @@ from pandas.util import hash_pandas_object
 _ODD, _WORD = 0x9E3779B97F4A7C15, 2**64
 
 
-class _Trace(NamedTuple):
-    """Two hashes of an index, of which only the second depends on its order."""
-
-    n_rows: int
-    values: int
-    order: int
-    from_zero: bool
-
-
-def _trace(part: Any) -> _Trace:
-    hashes = hash_pandas_object(part.index).to_numpy()
-    powers = np.full(len(hashes), _ODD, np.uint64).cumprod()
-    from_zero = part.index.equals(RangeIndex(len(hashes)))
-    return _Trace(len(hashes), int(hashes.sum()), int(hashes @ powers), from_zero)
+def _trace(part: Any) -> tuple[int, int, int, bool]:
+    """An index's length, hashes of its values and of their order, and whether it counts from 0."""
+    index = getattr(part, "index", part)
+    hashes = hash_pandas_object(index).to_numpy()
+    powers = np.full(len(part), _ODD, np.uint64).cumprod()
+    return len(part), int(hashes.sum()), int(hashes @ powers), index.equals(RangeIndex(len(part)))
 
 
-def _joined(parts: list[_Trace]) -> _Trace:
-    """The trace of the whole, which is the same wherever it was cut."""
-    n_rows = values = order = 0
-    for part in parts:
-        values += part.values
-        order += part.order * pow(_ODD, n_rows, _WORD)
-        n_rows += part.n_rows
-    return _Trace(n_rows, values % _WORD, order % _WORD, all(part.from_zero for part in parts))
+def _joined(traces: list[Any]) -> tuple[int, int, bool]:
+    """The last three for the whole index, whose hashes are the same wherever it was cut."""
+    sizes, values, orders, counts = zip(*traces, strict=True)
+    shifts = (pow(_ODD, start, _WORD) for start in accumulate(sizes, initial=0))
+    return sum(values) % _WORD, sum(map(mul, orders, shifts)) % _WORD, all(counts)
 
 
-def _compare(traces: dict[str, list[_Trace]]) -> None:
-    for names in combinations(traces, 2):
-        first, second = (_joined(traces[name]) for name in names)
+def _compare(traces: dict[str, list[Any]]) -> None:
+    for first, second in combinations(traces, 2):
+        values, orders, counts = zip(_joined(traces[first]), _joined(traces[second]), strict=True)
         # Numbers that start again in each partition, as those of CSV files do, name no row.
-        named = not (first.from_zero and second.from_zero)
-        if named and first.values == second.values and first.order != second.order:
+        if values[0] == values[1] and orders[0] != orders[1] and not all(counts):
             raise ValueError(
-                f"{names[0]} and {names[1]} have the same index values in different orders, but "
+                f"{first} and {second} have the same index values in different orders, but "
                 "rows are paired by position. Take both from one frame, and call persist() on "
                 "that whole frame, not on each part of it. If the positions are right, call "
-                f"reset_index(drop=True) on {names[0]} and {names[1]}."
+                f"reset_index(drop=True) on {first} and {second}."
             )
 
 

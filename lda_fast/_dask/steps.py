@@ -9,19 +9,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from graphlib import TopologicalSorter
+from inspect import isclass, isroutine
 from typing import Any
 
-import numpy as np
-from dask._task_spec import GraphNode, NestedContainer, Task, TaskRef, convert_legacy_graph
+from dask._task_spec import GraphNode, NestedContainer, Task, convert_legacy_graph
 from dask.utils import apply, key_split
 
 Graph = dict[Any, Any]
 
 _FRAME_MODULES = ("dask.dataframe", "distributed.shuffle._shuffle", "distributed.shuffle._merge")
-# A function from anywhere else is the user's, whatever it is called.
-_LIBRARIES = ("dask.", "pandas", "_operator", "builtins", "lda_fast.")
 _KEEP_ORDER = re.compile(
     r"""
+    (dask|pandas|_operator|builtins|lda_fast)\b.*:(  # any other function is the user's
     getitem | getattr | query | dropna | drop_by_shallow_copy | assign | eval
     | add | sub | mul | truediv | floordiv | mod | pow | neg | pos | abs | round | clip
     | lt | le | gt | ge | eq | ne | and_ | or_ | xor | inv | isin | between | isna | notnull
@@ -34,17 +33,21 @@ _KEEP_ORDER = re.compile(
     | (RenameFrame|RenameSeries|ColumnsSetter|CaseWhen|CatBlockwise)\.operation
     | mean_aggregate | _finalize_scalar_result | Series  # these finish a statistic
     | check_meta | _return_input | _identity_cast | ProhibitReuse\._identity | _OnPartition
+    ) | numpy:ufunc
     """,
     re.VERBOSE,
 )
 # These go by the step's name, since they share their function with a step that interleaves rows.
 _JOINS_IN_ORDER = {"repartitiondivisions", "repartitionsize", "stackpartition"}
-_STATISTICS = {"Sum", "Prod", "Min", "Max", "Var", "Count", "Len", "Size", "Any", "All"}
+# One number for a whole column has no rows to be out of order.
+_STATISTIC = re.compile(
+    r"dask.*(_reductions:(Sum|Prod|Min|Max|Var|Count|Len|Size|Any|All)\.|:merge_percentiles)"
+)
 
 
 def _opened(node: Any) -> Iterator[Any]:
     """A node and those that are fused or nested in it, each before its inputs."""
-    arguments = getattr(node, "args", ())
+    arguments: Any = getattr(node, "args", ())
     if isinstance(node, Task) and node.has_subgraph():
         inner = arguments[0]
         inputs = {key: each.dependencies & inner.keys() for key, each in inner.items()}
@@ -56,29 +59,21 @@ def _opened(node: Any) -> Iterator[Any]:
             yield from _opened(argument)
 
 
-def _function_of(task: Any) -> tuple[Any, str, str]:
-    """What a task calls, without Dask's wrappers, and that function's module and name."""
+def _function_of(task: Any) -> str:
+    """What a task calls, without Dask's wrappers, as "module:name"."""
     function = task.args[0] if task.func is apply else task.kwargs.get("_func", task.func)
     while isinstance(function, partial):
         function = function.func
-    name = getattr(function, "method", None) or getattr(function, "__qualname__", None)
-    return function, str(getattr(function, "__module__", "")), str(name or type(function).__name__)
+    if isinstance(owner := getattr(function, "__self__", None), type):
+        return f"{owner.__module__}:{owner.__name__}.{function.__name__}"
+    named = function if isroutine(function) or isclass(function) else type(function)
+    return f"{getattr(named, '__module__', '')}:{getattr(function, 'method', named.__qualname__)}"
 
 
-def _is_statistic(function: Any, name: str) -> bool:
-    """Whether it gives one number for a whole column, which has no rows to be out of order."""
-    owner = getattr(function, "__self__", None)
-    if isinstance(owner, type) and owner.__module__.endswith("._reductions"):
-        return owner.__name__ in _STATISTICS
-    return name == "merge_percentiles"
-
-
-def _keeps_order(task: Any, function: Any, module: str, name: str) -> bool:
-    if isinstance(function, np.ufunc) or key_split(task.key) in _JOINS_IN_ORDER:
-        return True
-    if name in ("loc", "try_loc"):  # by a slice or a mask: a list would reorder each partition
-        return module.startswith(_FRAME_MODULES) and isinstance(task.args[1], slice | TaskRef)
-    return module.startswith(_LIBRARIES) and bool(_KEEP_ORDER.fullmatch(name))
+def _keeps_order(task: Any, function: str) -> bool:
+    if function in ("dask.dataframe.methods:loc", "dask.dataframe.methods:try_loc"):
+        return isinstance(task.args[1], slice) or len(task.dependencies) > 1  # not by a list
+    return bool(_KEEP_ORDER.fullmatch(function)) or key_split(task.key) in _JOINS_IN_ORDER
 
 
 def doubtful_steps(graph: Graph, outputs: list[Any], in_frame: bool) -> dict[Any, str]:
@@ -97,12 +92,12 @@ def doubtful_steps(graph: Graph, outputs: list[Any], in_frame: bool) -> dict[Any
             if not (isinstance(task, Task) and task.dependencies):
                 in_frame &= key_split(task.key) != "delayed-container"  # from_delayed
                 continue
-            function, module, name = _function_of(task)
-            in_frame |= module.startswith(_FRAME_MODULES)
-            in_frame &= not module.startswith("dask.dataframe.io")  # a read, or from_dask_array
-            if in_frame and _is_statistic(function, name):
+            function = _function_of(task)
+            in_frame |= function.startswith(_FRAME_MODULES)
+            in_frame &= not function.startswith("dask.dataframe.io")  # a read, or from_dask_array
+            if in_frame and _STATISTIC.match(function):
                 break
-            if in_frame and not _keeps_order(task, function, module, name):
+            if in_frame and not _keeps_order(task, function):
                 found[key] = key_split(task.key or key)
                 break
         else:

@@ -194,6 +194,11 @@ def test_known_steps_pair_with_anything(step):
     assert MODEL.score(rows, LABELS) == MODEL.score(rows.values, da.from_array(LABELS, 70)) == 1
 
 
+def test_delayed_labels_from_a_plain_frame():
+    frame = lazy().loc[3:500]
+    assert MODEL.score(frame[FEATURES].values, dask.delayed(frame["y"])) == 1
+
+
 def test_arrays_from_one_unrepeatable_source():
     draws = np.random.default_rng(0)
     array = TABLE[[*FEATURES, "y"]].to_numpy()
