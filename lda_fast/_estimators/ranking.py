@@ -5,6 +5,7 @@ from typing import Any
 
 from lda_fast._common import Array
 from lda_fast._estimators.model import Fitted, Model
+from lda_fast._estimators.protocol import refuse_overridden
 from lda_fast._input import as_table, is_dask
 from lda_fast._predictors.top import check_top, quick_top, top, top_part
 from lda_fast._runtime.progress import progress
@@ -40,6 +41,7 @@ class RankingModel(Model[Fitted]):
         array([[0, 1],
                [2, 1]])
         """
+        refuse_overridden(self, "predict_top", "Sort its scores", "decision_function")
         classifier = self._predictor()
         n = check_top(n, len(classifier.classes))
         if not self.verbose and (result := quick_top(classifier, n, X, self.n_threads)):

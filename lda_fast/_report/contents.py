@@ -151,6 +151,10 @@ def _test_notes(summary: Summary) -> Iterator[str]:
             "This report weights classes by their counts. The model's transform weights them by "
             "their priors, so its scores differ from these."
         )
+    elif summary.transform_differs is None and not np.allclose(
+        summary.priors, summary.counts / summary.counts.sum()
+    ):  # from a pickle of version 0.2.0 or earlier
+        yield "The axes weight classes by their priors. Call summary() again to go by their counts."
     if summary.why_no_tests:
         yield f"Wilks' lambda and Bartlett's test do not apply: {summary.why_no_tests}."
     else:

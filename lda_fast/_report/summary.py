@@ -120,7 +120,7 @@ class Summary(Report):
     canonical_correlations: Floats
     standardised_coefficients: Floats
     structure_correlations: Floats
-    transform_differs: bool = False
+    transform_differs: bool | None = None
     wilks_lambda: Floats | None = None
     chi_square: Floats | None = None
     degrees_of_freedom: Indices | None = None

@@ -61,14 +61,14 @@ def cross_validate(
     scoring : str or callable, default "accuracy"
         "accuracy", "balanced_accuracy", "roc_auc" (for two classes) or "neg_log_loss", as in
         scikit-learn. A fold's score is NaN, with one warning, where it is undefined: balanced
-        accuracy and AUC on a single class, or log loss on a class that the fold does not train on.
-        A model that has no score in any fold is refused.
+        accuracy and AUC on a single class, log loss on a class that the fold does not train on, or
+        any score if it trains on a single class. A model with no score in any fold is refused.
         Or ``scoring(y, decision_values)`` on a fold's test rows, where higher is better. The values
         are ``decision_function``'s, over the classes of all training sets: one that this fold's
         lacks is treated as declared but not seen.
     sample_weight : array-like of shape (..., n), optional
         Weights for fitting and for the named scores. A callable does not get them. Rows of weight
-        0 are left out before folds are made, so a splitter does not see them.
+        0 are left out before folds are made, unless the splitter holds row numbers of its own.
 
     Returns
     -------
@@ -88,7 +88,7 @@ def cross_validate(
     remedy = "Use scikit-learn's cross_validate"
     refuse_overridden(model, "cross_validate", remedy, "fit", "score", *PREDICTING)
     if shrinkage is None:
-        shrinkage = [model.get_params()["shrinkage"]]
+        shrinkage = [model._parameters()["shrinkage"]]
     shrinkage = _candidates(shrinkage, "shrinkage")
     pooling = None if pooling is None else _candidates(pooling, "pooling")
     settings = _settings(model, shrinkage, pooling)

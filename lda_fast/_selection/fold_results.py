@@ -98,10 +98,10 @@ def fold_results(
     rows: LabelledRows,
     folds: list[Fold],
     method: Method,
-) -> Iterator[tuple[Array, Floats]]:
-    """The method's result on the test rows, and each class's weight in the training set.
+) -> Iterator[tuple[int, Array, Floats]]:
+    """A fold's number, the result on its test rows, and each class's weight in its training set.
 
-    They come for each fold in turn, under each of the settings.
+    They come under each of the settings, for each fold that has two classes to train on.
     """
     k, d = len(rows.classes), rows.table.n_features
     # Only LDA's amounts of shrinkage share a factorisation.
@@ -120,14 +120,19 @@ def fold_results(
     )
     round_size = max(FOLD_ROUND_VALUES // task_values, rows.n_threads)
     streams = enumerate(rows.training_streams(folds))
-    tasks = (_Task(number, stream, own) for number, stream in streams for own in together)
+    tasks = (
+        _Task(number, stream, own)
+        for number, stream in streams
+        if k < 2 or np.count_nonzero(stream.settled.counts) > 1
+        for own in together
+    )
     while batch := list(islice(tasks, round_size)):
         solving = size.n_factorisations * blas_work(batch[0].stream.settled)
         work = len(batch) * (solving + n_results * size.n_weights)
         # Yield outside `with_blas`, on the caller's thread, since `scoring` is the user's code.
         done = _run_round(kind, batch, rows, folds, method, work)
         for task, results in zip(batch, done, strict=True):
-            yield from ((result, task.stream.settled.counts) for result in results)
+            yield from ((task.fold, result, task.stream.settled.counts) for result in results)
 
 
 def _run_round(

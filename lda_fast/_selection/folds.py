@@ -4,13 +4,21 @@ A row of weight 0 is no row. It takes no part in making folds, and so is in no t
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lda_fast._common import Array, Floats, Indices
-from lda_fast._input import Codes, Container, container_of, encode, label_vector, number_items
+from lda_fast._input import (
+    Codes,
+    Container,
+    container_of,
+    decoded,
+    encode,
+    label_vector,
+    number_items,
+)
 from lda_fast._runtime.machine import require_memory
 
 # Up to this many folds, groups are placed as by scikit-learn, even where its rounding decides.
@@ -157,10 +165,6 @@ def times_in(rows: Indices, n_rows: int) -> Array:
     return times.astype(np.min_scalar_type(times.max()))
 
 
-class _OtherRowsError(ValueError):
-    """A fold's numbers are not those of the rows that were to be split."""
-
-
 def _row_numbers(given: Any, n_rows: int, name: str) -> Indices:
     rows = np.asarray(given)
     if rows.dtype.kind == "b" and rows.shape == (n_rows,):
@@ -168,13 +172,13 @@ def _row_numbers(given: Any, n_rows: int, name: str) -> Indices:
     if not rows.size:
         raise ValueError(f"{name} is empty. Give every fold rows to train on and rows to test.")
     if rows.ndim != 1 or rows.dtype.kind not in "iu":
-        raise _OtherRowsError(
+        raise ValueError(
             f"{name} has shape {rows.shape} and dtype {rows.dtype}. Give a 1d array of row "
             f"numbers, or a mask of shape ({n_rows},)."
         )
     for extreme in (int(rows.min()), int(rows.max())):
         if not -n_rows <= extreme < n_rows:
-            raise _OtherRowsError(
+            raise ValueError(
                 f"{name} has row {extreme}, but X has {n_rows} rows. Give positions, from 0."
             )
     return rows.astype(np.intp) % n_rows
@@ -223,6 +227,26 @@ def _some_rows(values: Any, rows: Indices) -> Any:
     return values[rows] if hasattr(values, "shape") else [values[row] for row in rows.tolist()]
 
 
+def _own_folds(cv: Any, arguments: list[Any], rows: Indices, n_rows: int) -> list[Fold] | None:
+    """What a user's splitter makes of these rows alone; None if it holds something for all rows.
+
+    It then fails on fewer, or gives the same row numbers whatever it is shown.
+    """
+    try:
+        folds = _given(cv.split(*(_some_rows(each, rows) for each in arguments)), rows, n_rows)
+    except (ValueError, IndexError, KeyError, TypeError):
+        return None
+    of_all = _given(cv.split(*arguments), np.arange(n_rows), n_rows)
+
+    def numbers(fold: Fold, shown: Indices) -> tuple[bytes, bytes]:
+        train = times_trained([fold], shown).nonzero()[0]
+        return train.tobytes(), shown.searchsorted(fold.test).tobytes()
+
+    everyone = np.arange(n_rows)
+    pairs = zip(folds, of_all, strict=False)
+    return None if all(numbers(a, rows) == numbers(b, everyone) for a, b in pairs) else folds
+
+
 def given_folds(
     cv: Any, X: Any, y: Any, groups: Any, weights: Floats | None, n_rows: int
 ) -> list[Fold]:
@@ -233,15 +257,18 @@ def given_folds(
         )
     if not hasattr(cv, "split"):
         return _given(cv, np.arange(n_rows), n_rows)
-    vectors = [y] if groups is None else [y, groups]
-    # Some splitters hold folds of all the rows, whatever rows they are shown.
-    is_fixed = type(cv).__name__ in ("PredefinedSplit", "_CVIterableWrapper")
-    if weights is not None and not weights.all() and not is_fixed:
+    vectors = [
+        np.asarray(decoded(each)) if container_of(each) is Container.ARROW_COLUMN else each
+        for each in ([y] if groups is None else [y, groups])
+    ]
+    if weights is not None and not weights.all():
         rows = _counted_rows(weights)
-        table = _some_rows(X, rows) if reads_table(cv) else np.empty((len(rows), 0))
-        with suppress(_OtherRowsError):
-            pairs = cv.split(table, *(_some_rows(each, rows) for each in vectors))
-            return _given(pairs, rows, n_rows)
+        if reads_table(cv):
+            if folds := _own_folds(cv, [X, *vectors], rows, n_rows):
+                return folds
+        elif type(cv).__name__ not in ("PredefinedSplit", "_CVIterableWrapper"):  # fixed folds
+            shown = (_some_rows(each, rows) for each in vectors)
+            return _given(cv.split(np.empty((len(rows), 0)), *shown), rows, n_rows)
     return _given(cv.split(X, *vectors), np.arange(n_rows), n_rows)
 
 

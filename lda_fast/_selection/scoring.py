@@ -18,8 +18,8 @@ _NAMED = {metric.name.lower(): metric for metric in Metric}
 _NEEDS = {
     Metric.ACCURACY: "tests on a row of positive weight",
     Metric.BALANCED_ACCURACY: "tests on two classes or more",
-    Metric.ROC_AUC: "trains and tests on both classes",
-    Metric.NEG_LOG_LOSS: "tests on some rows, and trains on every class that it tests",
+    Metric.ROC_AUC: "tests on both classes",
+    Metric.NEG_LOG_LOSS: "on every class that it tests",
 }
 
 
@@ -68,14 +68,16 @@ def check_classes(scoring: Scoring, classes: Array) -> None:
 
 def is_defined(metric: Metric, codes: Codes, weights: Floats, k: int) -> bool:
     """Whether test rows with these labels can have a score, whatever is predicted for them."""
-    results = np.zeros((len(codes), k if metric is Metric.NEG_LOG_LOSS else 1))
-    return not np.isnan(score_results(metric, results, codes, weights, k))
+    if metric is Metric.NEG_LOG_LOSS:
+        return bool(weights.any() and not weights[codes >= k].any())
+    return not np.isnan(score_results(metric, np.zeros(len(codes)), codes, weights, k))
 
 
 def _cause(scoring: Scoring) -> str:
     if not isinstance(scoring, Metric):
-        return "scoring returned NaN"
-    return f"{scoring.name.lower()} is undefined unless a fold {_NEEDS[scoring]}"
+        return "scoring returned NaN, or a fold trains on a single class"
+    name = scoring.name.lower()
+    return f"{name} is undefined unless a fold trains on two classes and {_NEEDS[scoring]}"
 
 
 def no_score(scoring: Scoring) -> ValueError:

@@ -59,11 +59,10 @@ class Search:
             table, classes, trained, weights, kind.PER_CLASS, self.n_threads, verbose
         )
 
-        scores = np.empty((len(self.settings), len(folds)))
+        scores = np.full((len(self.settings), len(folds)), np.nan)
         results = fold_results(kind, self.settings, rows, folds, method_for(scoring))
-        for position, (result, trained_counts) in enumerate(results):
-            number, candidate = divmod(position, len(self.settings))
-            test = folds[number].test
+        for position, (number, result, trained_counts) in enumerate(results):
+            candidate, test = position % len(self.settings), folds[number].test
             if not isinstance(scoring, Metric):
                 scores[candidate, number] = scoring(labels[label_codes[test]], result)
                 continue

@@ -21,7 +21,7 @@ from lda_fast._estimators.batches import computed
 from lda_fast._estimators.exportable import Exportable
 from lda_fast._input import Container, Table, container_of, count_right, decoded, quick_rows
 from lda_fast._predictors.predictor import Method
-from lda_fast._predictors.scoring import score_table
+from lda_fast._predictors.scoring import require_result, score_table
 from lda_fast._runtime.threads import DEFAULT_THREADS
 from lda_fast.sklearn._reading import NO_LABELS, fit_converted, named_rows, read, refuse_gaps
 from lda_fast.sklearn._scorers import Scorers
@@ -243,7 +243,11 @@ class DropIn(Exportable):
                 return np.repeat(classes, len(scores))
             return np.full((len(scores), 1), method is Method.PREDICT_PROBA, scores.dtype)
         result = view._run(scorers, method, X)
-        return np.asarray(view.classes_).take(result, 0) if method is Method.PREDICT else result
+        if method is not Method.PREDICT:
+            return result
+        if (labels := np.asarray(view.classes_)).itemsize > result.itemsize:
+            require_result(len(result), 1, labels.itemsize)
+        return labels.take(result, 0)
 
     def predict(self, X: Any) -> Any:
         """Return each row's most probable label.

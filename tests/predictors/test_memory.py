@@ -7,6 +7,7 @@ from datasets import clouds
 
 from lda_fast import LDA, QDA, fit_many
 from lda_fast._runtime import machine
+from lda_fast.sklearn import LinearDiscriminantAnalysis as DropIn
 
 
 @pytest.mark.parametrize("priors", [None, np.r_[0, np.ones(19)]])
@@ -27,7 +28,11 @@ def little_memory(monkeypatch):
 def test_long_labels_count_toward_a_result(model_class):
     X, y = clouds(60, 2, 2)
     labels, rows = y.astype("U1000"), np.zeros((20_000, 2))
-    for model in (model_class().fit(X, labels), fit_many(model_class(), X, labels)):
+    for model in (
+        model_class().fit(X, labels),
+        fit_many(model_class(), X, labels),
+        DropIn().fit(X, labels),
+    ):
         model.predict(X)
         with pytest.raises(MemoryError, match=r"20,000 rows.*are available"):
             model.predict(rows)

@@ -19,6 +19,7 @@ from sklearn.model_selection import (
     PredefinedSplit,
     StratifiedGroupKFold,
     StratifiedKFold,
+    TimeSeriesSplit,
 )
 
 from lda_fast import LDA, cross_validate
@@ -70,7 +71,7 @@ def test_the_best_value_goes_by_the_folds_that_have_a_score():
 @pytest.mark.parametrize("rows", [X[0], X[:1]], ids=["one", "stack"])
 def test_log_loss_has_no_score_on_a_class_that_the_fold_does_not_train_on(rows):
     y = np.where(np.arange(90) < 5, 2, Y)
-    with pytest.warns(UserWarning, match="trains on every class"):
+    with pytest.warns(UserWarning, match="on every class"):
         scores = cross_validate(LDA(), rows, y, cv=KFold(2), scoring="neg_log_loss").scores.ravel()
     chances = LDA().fit(X[0, :45], y[:45]).predict_proba(X[0, 45:])
     assert_allclose(scores, [np.nan, -log_loss(y[45:], chances, labels=[0, 1, 2])])
@@ -144,19 +145,49 @@ def test_a_splitter_gets_the_counted_rows_in_the_users_container(contain):
     kept, splitter, rows = np.arange(90) % 7 > 0, AlongFirstFeature(), contain(X[0])
     y = pd.Series(Y, index=np.arange(90)[::-1])
     actual = cross_validate(LDA(), rows, y, cv=splitter, sample_weight=kept).scores
-    assert splitter.seen == [type(rows)]
+    assert set(splitter.seen) == {type(rows)}
     assert_array_equal(actual, cross_validate(LDA(), X[0, kept], Y[kept], cv=splitter).scores)
 
 
-def test_a_splitter_that_holds_its_own_folds_keeps_them():
-    class Stored:
-        def split(self, rows, y):
-            return PredefinedSplit(GROUPS % 3).split()
+class Holding:
+    def __init__(self, split):
+        self.split = split
 
+
+@pytest.mark.parametrize(
+    "cv",
+    [
+        PredefinedSplit(GROUPS % 3),
+        Holding(lambda rows, y: PredefinedSplit(GROUPS % 3).split()),
+        Holding(lambda rows, y: [(np.r_[:30], np.r_[30:40])]),
+        Holding(lambda rows, y: LeaveOneGroupOut().split(rows, y, GROUPS % 3)),
+        Holding(lambda rows, y: [(np.arange(len(y))[GROUPS < 5], [70, 71])]),
+    ],
+)
+def test_a_splitter_that_holds_something_for_each_row_keeps_its_folds(cv):
     options = {"sample_weight": np.arange(90) % 7, "scoring": "neg_log_loss"}
-    expected = cross_validate(LDA(), X[0], Y, cv=Stored().split(X, Y), **options).scores
-    for cv in (PredefinedSplit(GROUPS % 3), Stored()):
-        assert_array_equal(cross_validate(LDA(), X[0], Y, cv=cv, **options).scores, expected)
+    expected = cross_validate(LDA(), X[0], Y, cv=list(cv.split(X[0], Y)), **options).scores
+    assert_array_equal(cross_validate(LDA(), X[0], Y, cv=cv, **options).scores, expected)
+
+
+@pytest.mark.parametrize("weights", [None, np.arange(90) % 7])
+def test_a_splitter_takes_arrows_views_as_labels(weights):
+    views = pa.array(Y.astype(str), pa.string_view())
+    options = {"cv": StratifiedKFold(3), "sample_weight": weights}
+    expected = cross_validate(LDA(), X[0], Y, **options).scores
+    for y in (views, views.dictionary_encode()):
+        assert_array_equal(cross_validate(LDA(), X[0], y, **options).scores, expected)
+
+
+@pytest.mark.parametrize("rows", [X[0], X[:1]], ids=["one", "stack"])
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc", lambda y, values: values.mean()])
+def test_a_fold_that_trains_on_one_class_has_no_score(model_class, rows, scoring):
+    y, pairs = Y & (np.arange(90) > 20), list(TimeSeriesSplit(4).split(Y))
+    options = {"scoring": scoring, "shrinkage": [0.1, 0.5]}
+    with pytest.warns(UserWarning, match="1 of 4 folds.*fold 0.*trains on"):
+        result = cross_validate(model_class(), rows, y, cv=pairs, **options)
+    expected = cross_validate(model_class(), rows, y, cv=pairs[1:], **options)
+    assert_allclose(result.mean_scores, expected.scores.mean(axis=-1), 1e-9)
 
 
 @pytest.mark.parametrize("seed", range(5))

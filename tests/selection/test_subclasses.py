@@ -41,6 +41,7 @@ def test_many_fits_refuse_a_method_that_they_would_skip(model_class, function, m
         ("predict", lambda model: model.summary(X, Y)),
         ("predict", lambda model: plot.direction(model, X, Y, between=(0, 1))),
         ("decision_function", lambda model: plot.projection(model, X, Y, between=(0, 1))),
+        ("decision_function", lambda model: model.predict_top(X, 1)),
         ("predict_proba", to_onnx),
     ],
 )
