@@ -68,7 +68,7 @@ def test_a_fit_equals_the_local_one(rows, vector, model_class):
     model = model_class().fit(rows(X), vector(Y), vector(WEIGHTS))
     local = model_class().fit(X, Y, WEIGHTS)
     assert_same_moments(model.scatter_, local.scatter_)
-    assert_close(model.coef_, local.coef_, 1e-10)
+    assert_close(model.decision_function(X), local.decision_function(X), 1e-10)
     assert model.score(rows(X), vector(Y), vector(WEIGHTS)) == local.score(X, Y, WEIGHTS)
 
 
@@ -232,7 +232,7 @@ class TestOnACluster:
         assert received and len(pickle.dumps(received)) < 4 * 8 * 40**2
         local = model_class().fit(rows, y)
         assert_same_moments(model.scatter_, local.scatter_)
-        assert_close(model.coef_, local.coef_, 1e-10)
+        assert_close(model.decision_function(rows), local.decision_function(rows), 1e-10)
         assert_identical(dask.compute(answers(model, lazy))[0], answers(model, rows))
         assert model.score(lazy, labels) == local.score(rows, y)
         for names in client.run(lambda: [each.name for each in threading.enumerate()]).values():
