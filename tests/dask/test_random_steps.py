@@ -33,16 +33,19 @@ OTHERS = {
     "merge into": lambda frame: lazy(["id"], 1).merge(frame, on="id"),
     "groupby": lambda frame: frame.groupby("user").max().reset_index(),
     "split groupby": lambda frame: frame.groupby("user").max(split_out=3).reset_index(),
-    "sort": lambda frame: frame.sort_values("user"),
-    "set_index": lambda frame: frame.set_index("user").reset_index(),
     "drop_duplicates": lambda frame: frame.drop_duplicates("user", split_out=2),
     "sample": lambda frame: frame.sample(frac=1.0, random_state=0),
     "reverse": lambda frame: frame.map_partitions(lambda part: part[::-1], enforce_metadata=False),
     "fewer": lambda frame: frame.repartition(npartitions=2),
     "more": lambda frame: frame.repartition(npartitions=11),
 }
-# Dask's scheduler waits for itself when it meets this step on a cluster.
-LOCAL = {"by size": lambda frame: frame.repartition(partition_size="8kB")}
+# Dask computes while it plans these. On Python 3.11 it may hold a cached_property's lock meanwhile,
+# for which a cluster's scheduler in the same process then waits for ever.
+LOCAL = {
+    "sort": lambda frame: frame.sort_values("user"),
+    "set_index": lambda frame: frame.set_index("user").reset_index(),
+    "by size": lambda frame: frame.repartition(partition_size="8kB"),
+}
 FORMS = {
     "frame": lambda part: part,
     "values": lambda part: part.values,
