@@ -57,7 +57,7 @@ api: build $(VENV)/tools
 	$(BIN)/python docs/make_api.py
 
 clean:
-	rm -rf build dist *.egg-info lda_fast/_kernels/*.so lda_fast/_kernels/*/*.so $(VENV)/built
+	rm -rf build dist *.egg-info lda_fast/_kernels/*.so $(VENV)/built
 
 $(VENV)/ready: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

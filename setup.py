@@ -63,9 +63,8 @@ if CHECKED:
 
 
 def extension(source: Path, flags: list[str], macros: list[tuple[str, str]]) -> Extension:
-    folder = KERNELS if source.parent == GENERATED else source.parent
     return Extension(
-        ".".join([*folder.parts, source.stem]),
+        ".".join([*KERNELS.parts, source.stem]),
         [str(source)],
         include_dirs=[str(SIMD), numpy.get_include()],
         depends=[str(SIMD / "simd.h")] if macros else [],
@@ -141,8 +140,8 @@ declare_tuning()
 setup(
     cmdclass={"build_ext": ParallelBuild},
     ext_modules=cythonize(
-        simd_extensions()
-        + [extension(source, [], []) for source in sorted(KERNELS.rglob("*.pyx"))],
+        [extension(KERNELS / name, [], []) for name in ("core.pyx", "lapack.pyx")]
+        + simd_extensions(),
         # Only forked workers can start without running this file again.
         nthreads=os.cpu_count() if multiprocessing.get_all_start_methods()[0] == "fork" else 0,
         build_dir=str(Path("build", "checked" if CHECKED else "cython")),

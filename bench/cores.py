@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 import lda_fast
-from lda_fast._kernels.runtime import pool
-from lda_fast._predictors import scoring
+from lda_fast._core import scoring
+from lda_fast._kernels import core
 from lda_fast._runtime import threads
 from lda_fast._runtime.blas import lapack
 
@@ -94,7 +94,7 @@ class _Recorder:
         self.observer = ctypes.CFUNCTYPE(None, ctypes.c_double, ctypes.c_ssize_t)(
             lambda seconds, pieces: self.loops.append(Loop(seconds, pieces))
         )
-        pool.observe_loops(ctypes.cast(self.observer, ctypes.c_void_p).value)
+        core.observe_loops(ctypes.cast(self.observer, ctypes.c_void_p).value)
         lapack.eigen = self._counted(lapack.eigen, "eigen_seconds")
         job = threads._Job
         job.collect_in_order = self._counted(job.collect_in_order, "collecting_seconds")

@@ -10,6 +10,7 @@ from typing import Any
 import lda_fast
 import lda_fast.plot
 import lda_fast.sklearn
+from lda_fast._core.model import Model
 
 PAGE = Path(__file__).with_name("api.md")
 INTRODUCTION = """# API reference
@@ -17,7 +18,8 @@ INTRODUCTION = """# API reference
 Made from the docstrings by `make api`. There are n rows, d features and k classes.
 [The mathematics](mathematics.md) has the definitions."""
 MODULES = lda_fast, lda_fast.plot, lda_fast.sklearn
-MODELS = lda_fast.LDA, lda_fast.PairwiseLDA, lda_fast.QDA
+PUBLIC = [getattr(lda_fast, name) for name in sorted(lda_fast.__all__)]
+MODELS = tuple(each for each in PUBLIC if isinstance(each, type) and issubclass(each, Model))
 
 
 def entries(section: str) -> str:

@@ -5,33 +5,33 @@ from typing import TYPE_CHECKING
 
 from lda_fast import _old_pickles
 from lda_fast._config import show_config
-from lda_fast._estimators.lda import LDA
-from lda_fast._estimators.scatter import Scatter
+from lda_fast._core.scatter import Scatter
 from lda_fast._files.archive import ModelFileError
 from lda_fast._load import load
+from lda_fast._models.lda.model import LDA
 from lda_fast._runtime.errors import NotFittedError
 
 if TYPE_CHECKING:
-    from lda_fast._estimators.pairwise import PairwiseLDA
-    from lda_fast._estimators.qda import QDA
     from lda_fast._export.model import to_onnx
-    from lda_fast._report.summary import QuadraticSummary, Summary
-    from lda_fast._selection.cross_validation import cross_validate
-    from lda_fast._selection.leave_one_out import leave_one_out
-    from lda_fast._selection.result import CrossValidation
-    from lda_fast._selection.stack import Stack, fit_many
+    from lda_fast._models.lda.summary import Summary
+    from lda_fast._models.pairwise.model import PairwiseLDA
+    from lda_fast._models.qda.model import QDA
+    from lda_fast._models.qda.summary import QuadraticSummary
+    from lda_fast._stacks.stack import Stack, fit_many
+    from lda_fast._validation.cross_validation import CrossValidation, cross_validate
+    from lda_fast._validation.leave_one_out import leave_one_out
 else:
     # Imported on first use, so that a program that only serves one model starts sooner.
     _HOMES = {
-        "CrossValidation": "_selection.result",
-        "PairwiseLDA": "_estimators.pairwise",
-        "QDA": "_estimators.qda",
-        "QuadraticSummary": "_report.summary",
-        "Stack": "_selection.stack",
-        "Summary": "_report.summary",
-        "cross_validate": "_selection.cross_validation",
-        "fit_many": "_selection.stack",
-        "leave_one_out": "_selection.leave_one_out",
+        "CrossValidation": "_validation.cross_validation",
+        "PairwiseLDA": "_models.pairwise.model",
+        "QDA": "_models.qda.model",
+        "QuadraticSummary": "_models.qda.summary",
+        "Stack": "_stacks.stack",
+        "Summary": "_models.lda.summary",
+        "cross_validate": "_validation.cross_validation",
+        "fit_many": "_stacks.stack",
+        "leave_one_out": "_validation.leave_one_out",
         "to_onnx": "_export.model",
     }
 

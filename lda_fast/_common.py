@@ -11,24 +11,27 @@ from numpy.typing import NDArray
 Array: TypeAlias = NDArray[Any]
 Floats: TypeAlias = NDArray[np.float64]
 Indices: TypeAlias = NDArray[np.intp]
+Shape: TypeAlias = tuple[int, ...]
 Value = TypeVar("Value")
 Arguments = ParamSpec("Arguments")
 
 
-def quietly(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
-    """The function, with NumPy's floating-point warnings off.
+def silenced(function: Callable[..., Value], /, *args: Any, **kwargs: Any) -> Value:
+    """Call a function with NumPy's floating-point warnings off. Run it in a copy of the context.
 
-    That is set in a copy of the context. Python 3.11 crashes if a finaliser sets a context variable
-    while the code that it interrupted is setting one.
+    Python 3.11 crashes if a finaliser sets a context variable while the code that it interrupted
+    is setting one.
     """
+    with np.errstate(all="ignore"):
+        return function(*args, **kwargs)
 
-    def silenced(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        with np.errstate(all="ignore"):
-            return function(*args, **kwargs)
+
+def quietly(function: Callable[Arguments, Value]) -> Callable[Arguments, Value]:
+    """The function, with those warnings off."""
 
     @wraps(function)
     def call(*args: Arguments.args, **kwargs: Arguments.kwargs) -> Value:
-        return copy_context().run(silenced, *args, **kwargs)
+        return copy_context().run(silenced, function, *args, **kwargs)
 
     return call
 

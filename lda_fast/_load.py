@@ -4,11 +4,11 @@ from typing import Any
 
 import lda_fast
 from lda_fast._common import quietly
+from lda_fast._core.model import Model
+from lda_fast._core.records import read_options
+from lda_fast._core.scatter import Scatter
 from lda_fast._files.archive import File, read_archive
-from lda_fast._files.contents import Kind
-from lda_fast._files.read import read_contents, read_kind, read_options
-from lda_fast._files.record import Record
-from lda_fast._runtime.threads import count_threads
+from lda_fast._files.migrations import migrate
 
 
 @quietly  # a damaged file's numbers get an error, with no warning before it
@@ -40,20 +40,24 @@ def load(path: File) -> Any:
     ['b']
     """
     with read_archive(path) as record:
-        kind = read_kind(record)
-        if kind is Kind.STACK:
-            from lda_fast._files.stacks import read_stack
-            from lda_fast._selection.stack import Stack
-
-            stack = read_stack(record)
-            return Stack._restored(_unfitted(record, stack.common.kind), stack)
-        loaded = _unfitted(record, kind)
-        loaded._restore(read_contents(record, kind))
+        migrate(record)
+        is_stack = record.field("kind", str) == "Stack"
+        saved = _public_class(record.field("model" if is_stack else "kind", str), is_stack)
+        loaded = saved(**read_options(record, "parameters", saved._SAVED_PARAMETERS))
+        loaded._threads()  # refuses a bad number
+        if is_stack:
+            loaded = lda_fast.Stack._of(loaded, None)
+        loaded._restore(record)
         return loaded
 
 
-def _unfitted(record: Record, kind: Kind) -> Any:
-    saved = getattr(lda_fast, kind)  # each kind is the name of a public class
-    loaded = saved(**read_options(record, "parameters", saved._SAVED_PARAMETERS))
-    count_threads(loaded.n_threads)
-    return loaded
+def _public_class(name: str, in_stack: bool) -> Any:
+    """Files know a model by the name of its class in this package."""
+    found = getattr(lda_fast, name) if name in lda_fast.__all__ else None
+    if isinstance(found, type) and issubclass(found, Model if in_stack else (Model, Scatter)):
+        return found
+    raise ValueError(
+        f"it holds a stack of {name!r:.60}, which is not a model"
+        if in_stack
+        else f"it holds a {name!r:.60}, which is not one of our models, a Scatter or a Stack"
+    )

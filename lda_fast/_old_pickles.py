@@ -13,17 +13,17 @@ from typing import Any, Self
 import numpy as np
 
 from lda_fast._common import Floats
-from lda_fast._estimators.lda import LDA
-from lda_fast._estimators.scatter import Scatter
+from lda_fast._core.scatter import Scatter
 from lda_fast._files.record import RecordData
-from lda_fast._files.write import upper_triangles
+from lda_fast._models.lda.model import LDA
 from lda_fast._runtime.errors import NotFittedError
+from lda_fast._sums.covariance import Dense
 
 __all__ = ["LDA", "Scatter"]
 
 _MODULES = (
     *("_drop_in_solvers", "_drop_in_weights", "_errors", "_kernels.mark", "_lda", "_moments"),
-    *("_pairwise", "_pairwise_fit", "_pooled_fit", "_scatter", "_settings", "_solve"),
+    *("_pairwise", "_pairwise_fit", "_pooled_fit", "_scatter", "_selection", "_settings", "_solve"),
     *("_solve_pairs", "_stream", "_summary", "_whiten"),
 )
 _SETTINGS = ("priors", "costs", "shrinkage", "covariance", "n_components", "rank")
@@ -54,7 +54,7 @@ def Stream(moments: Any, classes: Any, names: Any, n_threads: int) -> RecordData
     parts = {name: getattr(moments, name) for name in ("counts", "shift", "remainder")}
     parts["n_rows"] = np.array(float(moments.n_rows))
     if moments.gram is not None:
-        parts["triangles"] = upper_triangles(moments.gram)
+        parts["triangles"] = Dense(moments.gram).arrays()["triangles"]
     else:
         parts.update(factor=moments.factor, owners=moments.owners.astype(np.int64))
     return {
@@ -118,6 +118,7 @@ class Spectral(_Attributes):
 def __getattr__(name: str) -> Any:
     """Classes that are still as they were, and are imported on first use."""
     homes = {
+        "CrossValidation": "lda_fast",
         "Eigenvectors": "lda_fast.sklearn._eigenvectors",
         "PairwiseLDA": "lda_fast",
         "Summary": "lda_fast",

@@ -8,6 +8,8 @@ from agreement import fit_in_batches
 from models import scatter_for
 
 from lda_fast import cross_validate
+from lda_fast._stacks.input import StackedRows
+from lda_fast._validation.labellings import LabelReader
 
 
 def by_fit(model, X, y, weights, X_test):
@@ -51,3 +53,9 @@ def by_cross_validation(model, X, y, weights, X_test):
 
 
 ROUTES = [by_fit, by_partial_fit, by_merging, by_dask, by_cross_validation]
+
+
+def folds_of(y, cv, groups=None):
+    """Return the folds that ``cross_validate`` makes, without fitting on them."""
+    [(labellings, _)] = LabelReader(StackedRows(np.zeros((len(y), 1))), y, None, groups, cv)
+    return labellings.folds_of(0)

@@ -4,22 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
+from lda_fast._core.protocol import PREDICTING, refuse_overridden
 from lda_fast._export.operators import Graph, add_classifier, label_table
 from lda_fast._runtime.errors import import_extra
 
-
-class _OwnGraph(Graph):
-    opset = 18
-
-    def __init__(self, onnx: Any) -> None:
-        self.onnx = onnx
-        self.nodes: list[Any] = []
-
-    def node(self, operator: str, inputs: list[str], output: str | None, **attributes: Any) -> str:
-        output = output or f"{operator}{len(self.nodes)}"
-        self.nodes.append(self.onnx.helper.make_node(operator, inputs, [output], **attributes))
-        return output
+_OPSET = 18
 
 
 def to_onnx(model: Any, *, dtype: Any = np.float32) -> Any:
@@ -61,7 +50,7 @@ def to_onnx(model: Any, *, dtype: Any = np.float32) -> Any:
         raise ValueError(f"dtype is {dtype!r}. Give numpy.float32 or numpy.float64.")
     onnx, dtype = import_extra("onnx", "onnx", "to_onnx"), np.dtype(dtype)
     predictor, classes = model._exported()
-    graph, labels, helper = _OwnGraph(onnx), label_table(classes), onnx.helper
+    graph, labels, helper = Graph(_OPSET), label_table(classes), onnx.helper
     add_classifier(graph, predictor, labels, "X", dtype, ["label", "probabilities"])
 
     def tensor(name: str, of: Any, *columns: int) -> Any:
@@ -69,9 +58,9 @@ def to_onnx(model: Any, *, dtype: Any = np.float32) -> Any:
         return helper.make_tensor_value_info(name, element, ["rows", *columns])
 
     whole = helper.make_graph(
-        graph.nodes,
+        [helper.make_node(*node, **attributes) for *node, attributes in graph.nodes],
         type(model).__name__,
-        [tensor("X", dtype, predictor.columns.n_features)],
+        [tensor("X", dtype, predictor.features.n_features)],
         [tensor("label", labels.dtype), tensor("probabilities", dtype, len(labels))],
     )
     # The oldest file version that has these operators, so that older runtimes open it.

@@ -1,26 +1,32 @@
 """A classifier's recipe as ONNX operators."""
 
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from lda_fast._common import Array, Floats
+from lda_fast._core.predictor import Method
 from lda_fast._input import show_labels
-from lda_fast._kernels.score.plan import Recipe
-from lda_fast._predictors.predictor import Method
-from lda_fast._predictors.voting import VotingPredictor
+from lda_fast._kernels.core import Finish, Recipe
 
 
-class Graph(ABC):
-    """Where operators are put. Tensors go by name, and an array stands for a constant."""
+class Graph:
+    """A list of operators. Tensors go by name, and an array stands for a constant."""
 
-    opset: int
     real: type[np.floating[Any]] = np.float64  # what the scores are computed in
 
-    @abstractmethod
+    def __init__(self, opset: int, new_name: Callable[[str], str] | None = None) -> None:
+        self.opset = opset
+        self.nodes: list[tuple[str, list[str], list[str], dict[str, Any]]] = []
+        self._new_name = new_name
+
     def node(self, operator: str, inputs: list[str], output: str | None, **attributes: Any) -> str:
         """Add an operator with one output, and return that output's name."""
+        if output is None:
+            output = self._new_name(operator) if self._new_name else f"{operator}{len(self.nodes)}"
+        self.nodes.append((operator, inputs, [output], attributes))
+        return output
 
     def constant(self, values: Array) -> str:
         from onnx.numpy_helper import from_array
@@ -121,7 +127,7 @@ def add_classifier(
     recipe, active = predictor.scorer(Method.PREDICT).recipe, predictor.active
     graph.real = np.float32 if dtype == np.float32 and recipe.suits_float32() else np.float64
     merits = scores = _scores(graph, recipe, graph.cast(rows, graph.real))
-    if isinstance(predictor, VotingPredictor) and len(active) > 1:
+    if recipe.finish == Finish.VOTE_LABEL:
         scores, merits = _vote(graph, recipe, scores)
     probabilities = graph.apply("Softmax", scores, axis=1)
     if recipe.costs is not None and len(active) > 1:

@@ -6,30 +6,13 @@ import numpy as np
 from skl2onnx import update_registered_converter
 from skl2onnx.common.data_types import guess_data_type
 
-from lda_fast._estimators.protocol import PREDICTING, refuse_overridden
+from lda_fast._core.protocol import PREDICTING, refuse_overridden
 from lda_fast._export.operators import Graph, add_classifier, label_table
 
 _ALIAS = "LdaFastClassifier"
 # Probabilities are always a matrix, which is what zipmap=False asks for. skl2onnx passes True
 # unasked to the last step of a pipeline.
 _OPTIONS = {"zipmap": [True, False], "raw_scores": [False], "nocl": [False]}
-
-
-class _PipelineGraph(Graph):
-    def __init__(self, scope: Any, container: Any) -> None:
-        self.scope, self.container, self.opset = scope, container, container.target_opset
-
-    def node(self, operator: str, inputs: list[str], output: str | None, **attributes: Any) -> str:
-        name: str = output or self.scope.get_unique_variable_name(operator)
-        self.container.add_node(
-            operator,
-            inputs,
-            [name],
-            op_version=self.opset,
-            name=self.scope.get_unique_operator_name(operator),
-            **attributes,
-        )
-        return name
 
 
 def _real_type(rows: Any) -> Any:
@@ -59,8 +42,7 @@ def _parse(scope: Any, model: Any, inputs: list[Any], custom_parsers: Any = None
     """Once a class is on that list, skl2onnx calls this in place of the model's own parser."""
     operator = scope.declare_local_operator(_ALIAS, model)
     operator.inputs = inputs
-    for output in declare_outputs(model, scope, inputs):
-        operator.outputs.append(output)
+    operator.outputs.extend(declare_outputs(model, scope, inputs))
     return operator.outputs
 
 
@@ -71,13 +53,10 @@ def set_shapes(operator: Any) -> None:
 
 
 def convert(scope: Any, operator: Any, container: Any) -> None:
-    refuse_overridden(
-        operator.raw_operator, "the graph", "Register a converter for it", *PREDICTING
-    )
-    graph, (predictor, classes) = (
-        _PipelineGraph(scope, container),
-        operator.raw_operator._exported(),
-    )
+    model, opset = operator.raw_operator, container.target_opset
+    refuse_overridden(model, "the graph", "Register a converter for it", *PREDICTING)
+    predictor, classes = model._exported()
+    graph = Graph(opset, scope.get_unique_variable_name)
     dtype, names = _real_type(operator.inputs[0]), [each.full_name for each in operator.inputs]
     rows = names[0]
     if len(names) > 1:  # a frame arrives as one input for each column
@@ -85,3 +64,6 @@ def convert(scope: Any, operator: Any, container: Any) -> None:
         rows = graph.apply("Concat", *(graph.cast(name, dtype) for name in names), axis=1)
     outputs = [each.full_name for each in operator.outputs]
     add_classifier(graph, predictor, label_table(classes), rows, dtype, outputs)
+    for kind, *tensors, attributes in graph.nodes:
+        name = scope.get_unique_operator_name(kind)
+        container.add_node(kind, *tensors, op_version=opset, name=name, **attributes)

@@ -1,9 +1,9 @@
-"""Storing models and sums, in files and in pickles. docs/file-format.md describes the format.
+"""Records, and the files that hold them. docs/file-format.md describes the format.
 
-    Contents --write--> record --archive--> .npz file
-    Contents <--read--- record <--migrations-- record of any version
+A record is a dictionary of header fields, with a dictionary of arrays under "arrays". A file holds
+one, and so does a pickle.
 
-A record is a dictionary of header fields, with a dictionary of arrays under "arrays". Its type is
-`Plain`, and `Record` wraps one to check each field as it is read. A file holds one, and so does a
-pickle. `labels` stores class labels without pickle, and `stacks` has the record of many models.
+- `record` wraps one, to check each field as it is read. `migrations` brings an old one up to date.
+- `archive` writes and reads the .npz file, and `labels` stores class labels there without pickle.
+- `sums` has the fields for classes, features and sums. Those of a model are in `_core/records`.
 """

@@ -103,10 +103,10 @@ def has_labels(record: Record, member: str) -> bool:
 def read_labels(record: Record, member: str) -> Array:
     if record.pickled:
         return np.array(record.unread.pop(member))
-    spelled = None
-    if record.header.get(_header_key(member)) is not None:
-        spelled = record.field(_header_key(member), dict)
-    classes = record.take(member, "biufUSMm", (None,)) if spelled is None else _read(spelled)
+    if record.header.get(key := _header_key(member)) is None:
+        classes = record.take(member, "biufUSMm", (None,))
+    else:
+        classes = _read(record.field(key, dict))
     kind = classes.dtype.kind
     try:
         sound = (

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lda_fast._files.record import Record
-from lda_fast._kernels.sums.means import rounded_means
+from lda_fast._kernels.core import rounded_means
 
 VERSION = 2
 
@@ -40,6 +40,7 @@ _STEPS: dict[int, Callable[[Record], None]] = {1: _from_version_1}
 
 
 def migrate(record: Record) -> None:
+    """The first thing to do with a record that is read."""
     version = record.field("version", int)
     if version != VERSION and version not in _STEPS:
         raise ValueError(

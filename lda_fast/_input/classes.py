@@ -1,4 +1,4 @@
-"""Sorted sets of classes: their type, joining them, and finding labels among them."""
+"""Sorted sets of classes: their type, joining them, and finding and matching labels."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,8 +8,11 @@ import numpy as np
 
 from lda_fast._common import Array, Indices
 from lda_fast._input.labels import NUMBERS, Codes, encode, family_of, show_labels
-from lda_fast._input.vectors import label_vector
-from lda_fast._kernels.input.labels import Numbered
+from lda_fast._input.vectors import label_vector, read_weights, weight_vector
+from lda_fast._kernels.core import Numbered
+
+# Pairs of dtype kinds in which any true label can be compared with a predicted one.
+_SOUND_KINDS = {"ii", "iu", "ui", "uu", "UU", "SS"}
 
 
 def membership(classes: Array) -> Callable[[Array], bool]:
@@ -106,3 +109,24 @@ def distinct_classes(classes: Any, fewest: int) -> tuple[Array, Indices]:
 def encoded_labels(y: Any, n_rows: int) -> tuple[Array, Codes]:
     """A whole y as its classes, and each row's index among them."""
     return encode(label_vector(y, n_rows)[:n_rows])
+
+
+def count_right(predicted: Array, y: Any, sample_weight: Any) -> tuple[float, float]:
+    """The weight of the rows that are predicted rightly, and of all rows."""
+    n_rows = len(predicted)
+    y = label_vector(y, n_rows)
+    if type(y) is np.ndarray and predicted.dtype.kind + y.dtype.kind in _SOUND_KINDS:
+        right = predicted == y
+    else:
+        classes, codes = encode(y[:n_rows])
+        if n_rows:
+            check_same_family(predicted[:1], classes, numbers_alike=True)
+        if predicted.dtype.kind == "U":  # or each row would become an object
+            texts = list(map(str.__str__, classes))  # an enum member's value
+            classes = np.array(texts, object if any(text[-1:] == "\0" for text in texts) else str)
+        right = classes[codes] == predicted
+    if sample_weight is None:
+        return float(np.count_nonzero(right)), float(n_rows)
+    weights = read_weights(weight_vector(sample_weight, n_rows), range(n_rows))
+    assert weights is not None
+    return float(weights[right].sum()), float(weights.sum())

@@ -12,7 +12,7 @@ from lda_fast._input.libraries import COLUMNS, Container, container_of
 from lda_fast._input.names import Names, describe_column, names_from
 from lda_fast._input.table import Order, Table, check_shape, matrix_table
 from lda_fast._input.values import first_masked, is_real
-from lda_fast._kernels.input.rows import is_readable
+from lda_fast._kernels.core import is_readable
 from lda_fast._kernels.tuning import (
     FEW_FRAME_VALUES,
     FEW_POLARS_ROWS,

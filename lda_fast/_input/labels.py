@@ -10,7 +10,7 @@ from lda_fast._common import Array, Indices
 from lda_fast._input.errors import MissingValueError, RowValueError
 from lda_fast._input.frames import column_labels
 from lda_fast._input.values import as_numbers, first_masked, is_missing, is_real, zeros_and_ones
-from lda_fast._kernels.input.labels import Numbered, number_objects, renumber
+from lda_fast._kernels.core import Numbered, number_objects, renumber
 from lda_fast._kernels.tuning import LABEL_SAMPLE_STEP, SAMPLED_LABELS
 
 Codes = NDArray[np.intc]
@@ -110,11 +110,11 @@ def number_items(items: Array) -> tuple[Codes, Indices]:
 
 def _distinct(y: Any, first_row: int) -> tuple[Array, Codes, Indices]:
     """The labels that differ as stored, each row's index among them, and the first row of each."""
-    items, numbers = column_labels(y)
+    items, numbers = (y, None) if type(y) is np.ndarray else column_labels(y)
     if numbers is not None:
         codes, rows = number_items(numbers)
         return items[numbers[rows]], codes, rows
-    if (place := first_masked(items)) is not None:
+    if type(items) is not np.ndarray and (place := first_masked(items)):
         raise _missing("masked", first_row + place[0])
     items = np.asarray(items)
     if items.ndim != 1:
@@ -129,11 +129,9 @@ def _distinct(y: Any, first_row: int) -> tuple[Array, Codes, Indices]:
     else:
         codes, rows = number_items(items)
     labels = items[rows]
-    return (
-        labels if labels.dtype.isnative else labels.astype(labels.dtype.newbyteorder("=")),
-        codes,
-        rows,
-    )
+    if not labels.dtype.isnative:
+        labels = labels.astype(labels.dtype.newbyteorder("="))
+    return labels, codes, rows
 
 
 def _order_of_objects(labels: Array) -> Indices:
@@ -158,7 +156,7 @@ def encode(y: Any, first_row: int = 0, n_threads: int = 1) -> tuple[Array, Codes
     surely_distinct = labels.dtype.kind in "iuUS"
     if labels.dtype.kind == "O" and len(labels):
         labels = _of_one_type(labels, rows + first_row)
-    if labels.dtype.kind not in "iuUS":
+    if not surely_distinct:
         _check_distinct(labels, rows + first_row)
     order = _order_of_objects(labels) if labels.dtype.kind == "O" else labels.argsort()
     classes, ranks = labels[order], np.empty(len(order), np.intp)

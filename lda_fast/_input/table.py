@@ -1,16 +1,16 @@
 """Input rows in any container, read one block at a time."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from lda_fast._common import Array, spans
+from lda_fast._common import Array, Floats, Indices, spans
 from lda_fast._input.errors import RowTypeError, RowValueError, missing_value, wrong_dtype
 from lda_fast._input.names import Names, as_places, check_columns, describe_column
 from lda_fast._input.values import NotANumberError, as_numbers, first_masked, is_missing, is_real
-from lda_fast._kernels.input.rows import Rows, is_readable
+from lda_fast._kernels.core import Rows, is_readable
 from lda_fast._kernels.tuning import (
     CONVERTED_VALUES,
     FEWEST_BLOCK_ROWS,
@@ -69,7 +69,9 @@ class Table:
                 )
             )
         if isinstance(part, np.ndarray):
-            return Rows.of_matrix(self._numbers(part, block.start, 0))
+            return Rows.of_matrix(
+                part if is_readable(part) else self._numbers(part, block.start, 0)
+            )
         if not sparse:
             return Rows.of_matrix(part.astype(np.float64).toarray())
         return Rows.of_sparse(
@@ -78,6 +80,10 @@ class Table:
             np.require(part.data, np.float64, ("C", "A")),
             self.n_features,
         )
+
+    def values(self, block: range) -> Floats:
+        """A block as a matrix, for NumPy."""
+        return self.rows(block).take(slice(None))
 
     def _numbers(self, part: Array, first_row: int, first_column: int) -> Array:
         try:
@@ -99,7 +105,7 @@ class Table:
         largest = (-1.0, 0, 0, 0.0)
         for part in spans(len(block), max(CONVERTED_VALUES // 8 // self.n_features, 1)):
             start = block.start + part.start
-            values = self.rows(range(start, start + len(part))).take(slice(None))
+            values = self.values(range(start, start + len(part)))
             sizes = np.abs(values)
             place = (sizes if np.isfinite(sizes).all() else ~np.isfinite(sizes)).argmax()
             row, column = divmod(int(place), self.n_features)
@@ -145,6 +151,17 @@ def check_table(
     check_columns(table.n_features, names, expected, expected_names, owner, n_rows or table.n_rows)
 
 
+class Features(NamedTuple):
+    """The columns that a model was fitted on."""
+
+    n_features: int
+    names: Names = None
+    owner: str = "LDA"  # what messages call the model
+
+    def check(self, table: Table) -> None:
+        check_table(table, self.n_features, self.names, self.owner)
+
+
 def matrix_table(X: Any, names: Names = None) -> Table:
     """A table over an array, or anything else with a shape, a NumPy dtype and row slices."""
     check_shape(X.shape)
@@ -158,10 +175,43 @@ def matrix_table(X: Any, names: Names = None) -> Table:
 
     def read(start: int, stop: int) -> Array:
         part = np.asanyarray(X[start:stop])
-        if (place := first_masked(part)) is not None:
+        if type(part) is not np.ndarray and (place := first_masked(part)):
             raise missing_value(
                 "a masked entry", start + place[0], describe_column(place[1], names)
             )
         return np.asarray(part)
 
     return Table(X.shape, read, [X.dtype], copied_width, names)
+
+
+def _take(part: Any, index: Indices | slice) -> Any:
+    return tuple(column[index] for column in part) if isinstance(part, tuple) else part[index]
+
+
+def table_like(table: Table, chosen: Any, n_rows: int) -> Table:
+    """A table over some rows that were read from another."""
+    return Table(
+        (n_rows, table.n_features),
+        lambda start, stop: chosen if stop - start == n_rows else _take(chosen, slice(start, stop)),
+        [table.dtype],
+        copied_width=table.copied_width,
+        names=table.names,
+        sparse=table.sparse,
+    )
+
+
+def subsets(table: Table, groups: list[Indices]) -> Iterator[tuple[int, Indices, Table]]:
+    """Share out one pass over a table among groups, each of ascending row numbers.
+
+    Yields a group's position, a block's worth of its rows, and a table with a copy of those.
+    """
+    width = table.copied_width + 1 if table.sparse else table.n_features
+    size = max(int(CONVERTED_VALUES / width), FEWEST_BLOCK_ROWS)
+    for block in table.blocks():
+        part = None
+        for position, group in enumerate(groups):
+            inside = group[group.searchsorted(block.start) : group.searchsorted(block.stop)]
+            for span in spans(len(inside), size):
+                part = table.read(block.start, block.stop) if part is None else part
+                rows = inside[span.start : span.stop]
+                yield position, rows, table_like(table, _take(part, rows - block.start), len(rows))

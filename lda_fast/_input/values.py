@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from lda_fast._common import Array, quietly
-from lda_fast._kernels.input.rows import is_readable
+from lda_fast._common import Array, Floats, quietly
+from lda_fast._kernels.core import is_readable
 
 # float() takes these, but would parse them, or drop their imaginary part, mask or unit.
 _NOT_NUMBERS = str | bytes | np.complexfloating | np.ndarray | np.datetime64 | np.timedelta64
@@ -30,7 +30,7 @@ def is_missing(item: Any) -> bool:
 
 
 def first_masked(array: Array) -> tuple[int, ...] | None:
-    if type(array) is np.ndarray or not np.any(mask := getattr(array, "mask", False)):
+    if not np.any(mask := getattr(array, "mask", False)):
         return None
     return tuple(map(int, np.unravel_index(np.argmax(mask), array.shape)))
 
@@ -75,3 +75,27 @@ def _try_floats(objects: Array) -> Array | None:
         with suppress(TypeError, ValueError, OverflowError):
             return objects.astype(np.float64)
     return None
+
+
+def as_floats(values: Any, name: str, remedy: str) -> Floats:
+    """A float64 copy."""
+    with suppress(TypeError, ValueError):
+        array = np.array(values, order="C")
+        if array.dtype.kind in "biufO":
+            return array.astype(np.float64, copy=False)
+    raise ValueError(f"{name} is {values!r}. {remedy}")
+
+
+def real_array(
+    values: Any, name: str, shape: tuple[int, ...], least: float = -np.inf, wanted: str = ""
+) -> Floats:
+    """A float64 copy of an argument that must be finite numbers of this shape."""
+    wanted = wanted or f"shape {shape}"
+    remedy = f"Give {wanted} of finite numbers{' that are not negative' * (least == 0)}."
+    array = as_floats(values, name, remedy)
+    if array.shape != shape:
+        raise ValueError(f"{name} has shape {array.shape}. {remedy}")
+    sound = np.isfinite(array) & (array >= least)
+    if np.count_nonzero(sound) < sound.size:
+        raise ValueError(f"{name} contains {array[~sound].flat[0]}. {remedy}")
+    return array

@@ -9,13 +9,7 @@ import numpy as np
 
 from lda_fast._common import Array, Floats
 from lda_fast._input.errors import MissingValueError, RowValueError
-from lda_fast._input.frames import (
-    column_labels,
-    column_numbers,
-    columns_of,
-    type_of,
-    unwrapped,
-)
+from lda_fast._input.frames import column_labels, column_numbers, columns_of, type_of, unwrapped
 from lda_fast._input.libraries import COLUMNS, FRAMES, container_of, is_dask, refuse_lazy
 from lda_fast._input.values import NotANumberError, as_numbers, first_masked, is_missing
 from lda_fast._kernels.tuning import SHORT_COLUMN, SHORT_LIST
@@ -143,7 +137,7 @@ def read_weights(weights: Any, rows: range) -> Floats | None:
             f"sample_weight is not numeric: it has dtype {type_of(weights)}. Give finite numbers "
             "that are not negative."
         )
-    if (place := first_masked(part)) is not None:
+    if type(part) is not np.ndarray and (place := first_masked(part)):
         raise _wrong_weight(np.ma.masked, rows.start + place[0])
     try:
         values = np.ascontiguousarray(as_numbers(np.asarray(part)), np.float64)

@@ -1,15 +1,31 @@
 """The compiled kernels, and the choice of their instruction set.
 
-These folders are compiled once, and each has an overview of its own:
+Two modules are compiled once. `core` needs no SciPy, so it is all that predicting loads. `lapack`
+has the rest, marked * below, and takes what core.pxd declares. Each includes its files from:
 
-    runtime/   the thread pool, BLAS's thread limit, and what the processor can run
-    input/     descriptions of rows, and the numbering of labels
-    sums/      from rows to counts, means and scatter
-    solve/     from sums to weights
-    score/     from weights and rows to results
-    many/      those three steps for thousands of models at once
+    runtime/  memory    checked pointers, and the helper that lays out all scratch
+              pool      the threads, and `share`, which runs a loop on them
+              jobs      the driver of every loop over models or pairs
+              blas_limit, cpu    BLAS's thread limit, and what the processor can run
+    input/    rows, labels, snapshot    describing rows, numbering labels, and seeing edits
+    sums/     moments   Python's way in; `batch` does the work, over `classes` and `products`
+              means, merging, ledoit_wolf    loops over class means, adding sums, and extra sums
+    solve/    rules     effective rows, divisors, units and the ridge
+            * system    `Settings`, and the one routine that builds and solves a regular system
+            * covariance    shrinks and factorises a matrix, through `triangles`
+            * amounts   the automatic amounts, over `class_pairs`, after `reduction`
+            * class_factors, decompositions    QDA's factors; eigenvectors and singular vectors
+    score/    recipe    what to compute, which `plan` packs
+              scorer    runs it in the quickest way; `split` shares the call among threads
+              screen    rules out most of very many classes by an estimate in integers
+    many/     sums, score, metrics    those steps for thousands of models, each on one thread
+            * solve, folds, training_sums    the same for solving and for cross-validation
 
-tuning.py is the table of block sizes and costs, and arrays.pxd turns arrays into checked pointers.
+A rule of shrinkage is a `Rule` in core.pxd, named and settled in solve/rules.pxi and computed in
+`automatic_amount`. An estimate is an `Estimate` there, with its divisor in `complete_counts` and
+its name in solve/system.pxi. A setting is a field of `Settings`, which `read_settings` fills.
+
+tuning.py is the table of block sizes and costs.
 
 simd/ holds the inner loops, written over the vector type of simd.h. tiles.pxi gathers the float
 ones, and is compiled for each instruction set and precision. integers.pxi does so for the integer
@@ -31,7 +47,7 @@ from importlib import import_module
 from importlib.util import find_spec
 
 try:
-    from lda_fast._kernels.runtime.cpu import instruction_sets
+    from lda_fast._kernels.core import instruction_sets
 except ModuleNotFoundError as error:
     raise ImportError(
         f"lda_fast's kernels are not compiled for this Python in {os.path.dirname(__file__)}. "
@@ -52,14 +68,13 @@ FLOAT_SETS = {
 _NAMES = tuple(FLOAT_SETS)
 
 
-def _module_names(name: str) -> list[str]:
-    floats = [f"{__name__}.tiles_{FLOAT_SETS[name]}_{bits}" for bits in (64, 32)]
-    return floats if name == "baseline" else [*floats, f"{__name__}.integers_{name}"]
-
-
 def available() -> list[str]:
     """The instruction sets that this build has and this machine runs, slowest first."""
-    return [name for name in instruction_sets() if find_spec(_module_names(name)[-1])]
+    return [
+        name
+        for name in instruction_sets()
+        if name == "baseline" or find_spec(f"{__name__}.integers_{name}")
+    ]
 
 
 def _choose() -> str:
@@ -82,19 +97,18 @@ def use(name: str) -> None:
     if name not in available():
         raise ValueError(f"{name!r} is not one of this machine's instruction sets, {available()}.")
     _active = name
+    tables.cache_clear()
+    integer_table.cache_clear()
 
 
 @cache
-def _load(name: str) -> tuple[object, ...]:
-    return (*(import_module(module).table for module in _module_names(name)), None)
-
-
 def tables() -> tuple[object, object]:
     """The float64 and the float32 kernels."""
-    loaded = _load(_active)
-    return loaded[0], loaded[1]
+    name = f"{__name__}.tiles_{FLOAT_SETS[_active]}"
+    return import_module(f"{name}_64").table, import_module(f"{name}_32").table
 
 
+@cache
 def integer_table() -> object:
     """The integer kernels, or None."""
-    return _load(_active)[2]
+    return None if _active == "baseline" else import_module(f"{__name__}.integers_{_active}").table

@@ -1,8 +1,7 @@
-# The plain structures that pass between the Python-facing modules and the tile kernels.
+# The plain structures that pass between core and the kernels of simd/.
 
 from libc.string cimport memcpy
 
-from lda_fast._kernels.score.finish cimport *
 from tuning cimport FEWEST_DROPPING_GROUPS
 
 
@@ -17,7 +16,7 @@ cdef enum Layout:
 
 cdef enum Status:
     DONE, NOT_FINITE, NO_MEMORY, INTERRUPTED
-    DECLINED    # by an integer kernel, for the float ones to do
+    DECLINED    # left to a more general path, as by an integer kernel to the float ones
 
 cdef enum Form:
     # What the vector lanes of a stage run over, which decides how its weights are packed.
@@ -26,6 +25,12 @@ cdef enum Form:
     DOTTED      # inputs
     FACTORED    # rows; each column has a matrix of weights, in `factors`
     READY       # nothing: the source holds the stage's scores, as rows of reals
+
+cpdef enum Finish:
+    # The last step of scoring: what is made of a row's scores. simd/tiles.pxi says how to add one.
+    VALUES, LABEL, PROBABILITY, LOG_PROBABILITY, TOP
+    # These take their scores as the margins of pairs (0, 1), (0, 2), ...
+    VOTES, VOTE_LABEL, VOTE_SCORES, COUPLED_PROBABILITY, COUPLED_LOG_PROBABILITY
 
 cdef struct Column:
     const char* data
@@ -64,7 +69,7 @@ cdef struct Factors:
 cdef struct Stage:
     # With curvature 0, column c is bias[c] + x . w[c]; otherwise bias[c] + curvature |x - w[c]|^2.
     # Weights lie in groups of `width` columns, each group as (inputs, its columns); for DOTTED
-    # ones, see `dotted_place` in plan.pyx.
+    # ones, see `dotted_place` in score/plan.pxi.
     const void* weights
     const void* bias
     Py_ssize_t inputs
@@ -182,6 +187,29 @@ cdef struct IntegerKernels:
     Py_ssize_t screen_group     # classes
     int byte_bias               # added to each byte of a row
     void (*screen)(const ScreenJob*) noexcept nogil
+
+
+cdef inline bint takes_softmax(Finish finish) noexcept nogil:
+    return finish in (Finish.PROBABILITY, Finish.LOG_PROBABILITY)
+
+
+cdef inline bint counts_votes(Finish finish) noexcept nogil:
+    return finish in (Finish.VOTES, Finish.VOTE_LABEL, Finish.VOTE_SCORES)
+
+
+cdef inline bint couples(Finish finish) noexcept nogil:
+    """Whether every row's margins are coupled into probabilities."""
+    return finish in (
+        Finish.VOTE_SCORES, Finish.COUPLED_PROBABILITY, Finish.COUPLED_LOG_PROBABILITY
+    )
+
+
+cdef inline bint takes_margins(Finish finish) noexcept nogil:
+    return counts_votes(finish) or couples(finish)
+
+
+cdef inline bint gives_posteriors(Finish finish) noexcept nogil:
+    return takes_softmax(finish) or (couples(finish) and not counts_votes(finish))
 
 
 cdef inline Py_ssize_t item_size(bint float32) noexcept nogil:

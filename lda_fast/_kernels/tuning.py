@@ -284,7 +284,7 @@ STATE_VALUES = 1000
 FOLD_ROUND_VALUES = 1 << 24
 
 # Random splits cut the rows into up to 2^sets atoms, and merging those costs more than rereading.
-# _selection/fold_sums.py says what an atom is.
+# _validation/fold_sums.py says what an atom is.
 ATOMS_PER_SET = 4
 # Beyond a few atoms, all together may hold this many values (512 MB), or as many as the input.
 FEW_ATOMS = 12

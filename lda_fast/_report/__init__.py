@@ -1,8 +1,7 @@
-"""The statistician's report on a fitted model. docs/mathematics.md has the definitions.
+"""What the statistician's reports of all models share. docs/mathematics.md has the definitions.
 
-- `summary` has the two public classes, which only hold figures.
-- `linear` computes those of LDA, and `quadratic` those of QDA. Both start from `study`, which
-  describes the classes and finds the features that are constant, redundant or separating.
+- `report` has the base class of the summaries, with the tables and notes that they all print.
+- `pooled_rows` describes the classes, and finds constant, redundant and separating features.
 - `confusion` counts predictions against true labels.
-- `contents` chooses the tables and notes to show, and `text` writes them as text or as HTML.
+- `text` chooses the rows of a long table, and writes tables and notes as text or as HTML.
 """

@@ -1,14 +1,22 @@
 """Counting predictions against true labels, in parts that can be joined."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lda_fast._common import Array, Floats
+from lda_fast._core.batches import computed
+from lda_fast._core.fitted import Fitted
+from lda_fast._core.predictor import Classifier, Method
+from lda_fast._core.protocol import refuse_overridden
 from lda_fast._input import (
+    Table,
+    as_table,
     check_same_family,
     encode,
     encoded_labels,
+    is_dask,
     positions,
     read_weights,
     weight_vector,
@@ -30,7 +38,10 @@ def _zeros(n_labels: int, k: int) -> Floats:
     return np.zeros((n_labels, k))
 
 
-def count(classes: Array, predicted: Array, y: Any, sample_weight: Any) -> Confusion:
+def _count(
+    predictor: Classifier, table: Table, y: Any, sample_weight: Any, n_threads: int = 1
+) -> Confusion:
+    classes, predicted = predictor.classes, predictor.apply(Method.PREDICT, table, n_threads)
     n_rows = len(predicted)
     labels, truths = encoded_labels(y, n_rows)
     weights = read_weights(weight_vector(sample_weight, n_rows), range(n_rows))
@@ -42,14 +53,14 @@ def count(classes: Array, predicted: Array, y: Any, sample_weight: Any) -> Confu
     return Confusion(labels, counts)
 
 
-def join(parts: list[Confusion]) -> Confusion:
+def _join(parts: list[Confusion]) -> Confusion:
     labels, codes = encode(np.concatenate([part.labels for part in parts]))
     counts = _zeros(len(labels), parts[0].counts.shape[1])
     np.add.at(counts, codes, np.concatenate([part.counts for part in parts]))
     return Confusion(labels, counts)
 
 
-def as_fields(classes: Array, confusion: Confusion | None) -> dict[str, Any]:
+def _as_fields(classes: Array, confusion: Confusion | None) -> dict[str, Any]:
     """A summary's fields. Labels that the model has not seen come after its own."""
     if confusion is None or not confusion.counts.any():
         raise ValueError(
@@ -66,3 +77,27 @@ def as_fields(classes: Array, confusion: Confusion | None) -> dict[str, Any]:
         "confusion_labels": np.concatenate([classes, unseen]) if len(unseen) else classes,
         "accuracy": float(counts.trace() / counts.sum()),
     }
+
+
+def confusion_fields(
+    model: Any, state: Fitted[Any], X: Any, y: Any, weights: Any, n_threads: int
+) -> dict[str, Any]:
+    """What these rows add to a summary: nothing, if there are none."""
+    if X is None and y is None and weights is None:
+        return {}
+    if X is None or y is None:
+        raise ValueError(
+            f"A confusion table needs rows and their labels, but {'X' if X is None else 'y'} is "
+            "None. Call summary(X, y), or summary() for a report without that table."
+        )
+    refuse_overridden(model, "a confusion table", "Use scikit-learn's confusion_matrix", "predict")
+    predictor = state.predictor(Method.PREDICT, n_threads)
+    if is_dask(X):
+        from lda_fast._dask.chunks import no_rows_of, reduce_chunks
+
+        state.features.check(no_rows_of(X))
+        counted = reduce_chunks(partial(_count, predictor), _join, X, y, weights, model.verbose)
+    else:
+        _, y, weights = computed(X, y, weights)
+        counted = _count(predictor, as_table(X, state.features.names), y, weights, n_threads)
+    return _as_fields(state.classes, counted)

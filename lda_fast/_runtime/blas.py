@@ -20,19 +20,16 @@ from queue import SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from lda_fast._common import Floats, Value, quietly
-from lda_fast._kernels.runtime import blas_limit
-from lda_fast._kernels.runtime.pool import start_thread
+from lda_fast._common import Value, quietly, silenced
+from lda_fast._kernels.core import add_library, call_limited, forget_users, start_thread
 from lda_fast._kernels.tuning import LONG_BLAS_WORK, SERIAL_BLAS_WORK
-from lda_fast._runtime.threads import abandoned, after_fork, wait_for
+from lda_fast._runtime.threads import abandoned, after_fork, allowed_threads, wait_for
 
 
 def _import_lapack() -> ModuleType:
     import threadpoolctl  # noqa: F401
 
-    return import_module("lda_fast._kernels.solve.lapack")
+    return import_module("lda_fast._kernels.lapack")
 
 
 @cache
@@ -44,26 +41,12 @@ def _load_lapack() -> ModuleType:
     return _import_lapack()
 
 
-def svd(rows: Floats, left: bool = True) -> tuple[Floats, ...]:
-    """The left vectors if they are wanted, the singular values, and the right vectors as rows."""
-    try:
-        # The kernel is quicker to call, but a model that is only served must not import SciPy.
-        if left:
-            return np.linalg.svd(rows, full_matrices=False)
-        return tuple(_load_lapack().singular_directions(rows.copy()))
-    except np.linalg.LinAlgError:  # dgesdd can fail where many singular values are nearly equal
-        parts = import_module("scipy.linalg").svd(rows, False, lapack_driver="gesvd")
-        return tuple(map(np.ascontiguousarray, parts if left else parts[1:]))
-
-
 if TYPE_CHECKING:
-    from lda_fast._kernels.solve import lapack
+    from lda_fast._kernels import lapack
 else:
 
     class _Deferred:
         """Stands for the LAPACK module, so that SciPy is imported by the first solve."""
-
-        singular_directions = staticmethod(partial(svd, left=False))
 
         def __getattr__(self, name):
             setattr(self, name, value := getattr(_load_lapack(), name))
@@ -71,12 +54,10 @@ else:
 
     lapack = _Deferred()
 
-__all__ = ["allowed_threads", "lapack", "svd", "with_blas"]
+__all__ = ["lapack", "with_blas"]
 
 
 _held: ContextVar[bool] = ContextVar("held", default=False)
-# How many of our own threads a factorisation or a product may use in place of BLAS's.
-allowed_threads: ContextVar[int] = ContextVar("allowed_threads", default=1)
 
 
 def _thread_functions(library: Any) -> tuple[str, str, bool]:
@@ -108,15 +89,10 @@ def _find_libraries() -> None:
             for name in names
         )
         if setter:
-            blas_limit.add_library(getter, setter, per_thread)
+            add_library(getter, setter, per_thread)
 
 
-after_fork(blas_limit.forget_users)
-
-
-@quietly
-def _run_quietly(compute: Callable[[], Value]) -> Value:
-    return compute()
+after_fork(forget_users)
 
 
 @quietly  # which also keeps these variables to a context of their own
@@ -128,7 +104,7 @@ def _run_holding(compute: Callable[[], Value], n_threads: int) -> Value:
 
 def _run_limited(compute: Callable[[], Value], n_threads: int) -> Value:
     _find_libraries()
-    return blas_limit.call_limited(partial(_run_holding, compute, n_threads))
+    return call_limited(partial(_run_holding, compute, n_threads))
 
 
 def _run_aside(compute: Callable[[], Value], n_threads: int) -> Value:
@@ -164,5 +140,5 @@ def with_blas(compute: Callable[[], Value], work: float, n_threads: int = 1) -> 
     if _held.get():
         return compute()
     if work < SERIAL_BLAS_WORK:
-        return _run_quietly(compute)
+        return copy_context().run(silenced, compute)
     return (_run_limited if work < LONG_BLAS_WORK else _run_aside)(compute, n_threads)

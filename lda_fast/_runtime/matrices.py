@@ -17,8 +17,7 @@ from lda_fast._kernels.tuning import (
     PRODUCT_DEPTH,
     PRODUCT_SIDE,
 )
-from lda_fast._runtime.blas import allowed_threads
-from lda_fast._runtime.threads import run_tasks
+from lda_fast._runtime.threads import allowed_threads, run_tasks
 
 
 def _slices(total: int, size: int) -> list[slice]:

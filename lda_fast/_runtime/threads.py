@@ -2,16 +2,16 @@
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar, copy_context
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from lda_fast._common import Value
-from lda_fast._kernels.runtime import pool
-from lda_fast._kernels.tuning import POLL_SECONDS
+from lda_fast._common import Value, spans
+from lda_fast._kernels.core import THREAD_LIMIT, count_helpers, forget_helpers, submit
+from lda_fast._kernels.tuning import POLL_SECONDS, ROUND_SECONDS
 from lda_fast._runtime.machine import available_cpus
 
 Task = TypeVar("Task")
@@ -20,6 +20,8 @@ Task = TypeVar("Task")
 DEFAULT_THREADS = available_cpus()
 # Set when whoever waited for this work has been interrupted.
 abandoned: ContextVar[threading.Event | None] = ContextVar("abandoned", default=None)
+# How many of our own threads a factorisation or a product may use in place of BLAS's.
+allowed_threads: ContextVar[int] = ContextVar("allowed_threads", default=1)
 
 
 def count_threads(n_threads: object) -> int:
@@ -29,7 +31,7 @@ def count_threads(n_threads: object) -> int:
         raise ValueError(
             f"n_threads is {n_threads!r}. Give a positive integer, or None for every CPU available."
         )
-    return min(int(n_threads), pool.THREAD_LIMIT)
+    return min(int(n_threads), THREAD_LIMIT)
 
 
 def after_fork(renew: Callable[[], None]) -> None:
@@ -37,7 +39,7 @@ def after_fork(renew: Callable[[], None]) -> None:
         os.register_at_fork(after_in_child=renew)
 
 
-after_fork(pool.forget_helpers)
+after_fork(forget_helpers)
 
 
 def wait_for(queue: SimpleQueue[Value], process: int) -> Value:
@@ -69,6 +71,7 @@ class _Job(Generic[Task, Value]):
         n_helpers: int,
     ) -> None:
         self.parts: Any = (work, tasks, collect, copy_context())
+        self.parts[-1].run(allowed_threads.set, 1)  # a task has one thread
         self.process, self.n_tasks, self.n_helpers = os.getpid(), len(tasks), n_helpers
         self.stopped = False
         # A helper joins by taking a vacancy, and then always reports how it ended.
@@ -156,7 +159,7 @@ def run_tasks(
     `seconds` is roughly how long all take on one core. The caller takes a share, and sees Ctrl-C
     between tasks, so each should be short.
     """
-    n_helpers = pool.count_helpers(seconds, min(n_threads, len(tasks)))
+    n_helpers = count_helpers(seconds, min(n_threads, len(tasks)))
     if not n_helpers:
         for task in tasks:
             stop_if_abandoned()
@@ -166,8 +169,8 @@ def run_tasks(
         return
     job = _Job(work, tasks, collect, n_helpers)
     try:
-        pool.submit(job.help, n_helpers)
-        job.take_part()
+        submit(job.help, n_helpers)
+        job.parts[-1].copy().run(job.take_part)
     except BaseException:
         job.stop()
         raise
@@ -178,3 +181,10 @@ def run_tasks(
             raise errors[0]
         finally:
             errors.clear()  # or the traceback's cycle would keep the input alive
+
+
+def rounds(n_jobs: int, job_seconds: float, n_threads: int) -> Iterator[range]:
+    """Ranges of jobs that keep the threads busy for a moment each."""
+    for jobs in spans(n_jobs, n_threads * max(int(ROUND_SECONDS / job_seconds), 2)):
+        stop_if_abandoned()
+        yield jobs

@@ -1,8 +1,7 @@
 """Rows in; counts, class means and centred scatter out.
 
 - `moments` has `Moments`, which holds the sums, and merges two of them.
-- `accumulate` makes one from a table. `products` runs the summing kernels on threads.
+- `covariance` holds their scatter, as matrices or as a factor.
+- `accumulate` makes moments from a table. `products` runs the summing kernels on threads.
 - `stream` adds batch after batch. Small ones are buffered in `waiting`, to be summed together.
-- `conceal` takes the training rows out of sums that are to be stored.
-- `stacked` holds the sums of many models, and `many` makes them.
 """

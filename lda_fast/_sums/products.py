@@ -6,17 +6,9 @@ import numpy as np
 
 from lda_fast import _kernels
 from lda_fast._common import Floats
-from lda_fast._kernels.input.rows import Rows
-from lda_fast._kernels.sums.moments import Batch, Workers, fill_lower_triangles
+from lda_fast._kernels.core import Batch, Rows, Workers, fill_lower_triangles
 from lda_fast._runtime.progress import Advance
 from lda_fast._runtime.threads import stop_if_abandoned
-
-
-def _is_mapped(rows: Rows) -> bool:
-    owner: object = rows.owner
-    while isinstance(owner, np.ndarray):
-        owner = owner.base
-    return isinstance(owner, mmap)
 
 
 def workers_for(rows: Rows, n_threads: int, advance: Advance = None) -> Workers:
@@ -26,15 +18,18 @@ def workers_for(rows: Rows, n_threads: int, advance: Advance = None) -> Workers:
         if advance is not None and n_rows:
             advance(n_rows)
 
-    may_reorder = not _is_mapped(rows)  # a file may not fit in memory
+    owner: object = rows.owner
+    while isinstance(owner, np.ndarray):
+        owner = owner.base
+    may_reorder = not isinstance(owner, mmap)  # a file may not fit in memory
     return Workers(_kernels.tables(), _kernels.integer_table(), n_threads, may_reorder, report)
 
 
-def add_outer_products(gram: Floats, vectors: Floats, n_threads: int) -> None:
-    """gram += vectors' vectors, in the upper triangle."""
+def add_outer_products(scatter: Floats, vectors: Floats, n_threads: int) -> None:
+    """scatter += vectors' vectors, in the upper triangle."""
     if vectors.size:
         batch = Batch(Rows.of_matrix(vectors), None, 1, None)
-        batch.add_outer_products(gram, workers_for(batch.rows, n_threads))
+        batch.add_outer_products(scatter, workers_for(batch.rows, n_threads))
 
 
 def symmetric(upper: Floats) -> Floats:

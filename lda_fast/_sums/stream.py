@@ -1,7 +1,7 @@
 """Everything that a Scatter or a model has been given, as an immutable value.
 
-Adding a batch has two steps. `read_batch` does the long part, and needs no stream.
-`Stream.extended` then merges, and only that has to wait its turn among threads.
+Adding a batch has two steps. Reading it gives a stream of its own, or a `SmallBatch`, and needs no
+earlier one. `Stream.extended` then merges, and only that has to wait its turn among threads.
 """
 
 from collections.abc import Callable
@@ -16,65 +16,38 @@ from lda_fast._input import (
     check_columns,
     encode,
     join_classes,
-    label_vector,
     matrix_table,
     membership,
     positions,
     quick_labels,
     quick_rows,
     read_weights,
-    weight_vector,
 )
-from lda_fast._kernels.input.rows import is_readable
-from lda_fast._runtime.progress import Advance
-from lda_fast._sums.accumulate import Admit, accumulate
-from lda_fast._sums.conceal import concealed
-from lda_fast._sums.moments import (
-    Moments,
-    merge,
-    no_rows,
-    require_factor,
-    require_matrices,
-    stays_factored,
-)
-from lda_fast._sums.waiting import Waiting, is_full, is_small, queued, stacked, waiting_batch
+from lda_fast._kernels.core import is_readable
+from lda_fast._sums.accumulate import accumulate
+from lda_fast._sums.covariance import Factored, require_factor, require_matrices, stays_factored
+from lda_fast._sums.moments import Moments, merge, no_rows
+from lda_fast._sums.waiting import Waiting, is_full, is_small, joined_batches, queued, waiting_batch
 
 
-class NewRows(NamedTuple):
-    """A batch that has passed its own checks: its sums, or a copy of it that is to wait."""
+class SmallBatch(NamedTuple):
+    """A copy of a batch that has passed its own checks, and is to wait."""
 
-    content: Moments | Waiting
+    waiting: Waiting
     classes: Array  # its own, or all those of the stream that it was read for
     n_features: int
     names: Names
 
-    @staticmethod
-    def of(moments: Moments, names: Names) -> "NewRows":
-        return NewRows(moments, moments.classes, moments.n_features, names)
 
-
-def read_batch(
-    table: Table,
-    y: Any,
-    weights: Any,
-    per_class: bool,
-    n_threads: int,
-    advance: Advance = None,
-    admit: Admit = None,
-    may_wait: bool = False,
-) -> NewRows:
-    n_rows = table.n_rows
-    y, weights = label_vector(y, n_rows), weight_vector(weights, n_rows)
-    if may_wait and is_small(n_rows, table.n_features, 8):
-        classes, codes = encode(y[:n_rows])
-        counts = read_weights(weights, range(n_rows))
-        rows, counts = table.rows(range(n_rows)).copy(), None if counts is None else counts.copy()
-        if waiting := waiting_batch(rows, classes[codes], counts):
-            if advance is not None:
-                advance(n_rows)
-            return NewRows(waiting, classes, table.n_features, table.names)
-    moments = accumulate(table, y, weights, per_class, n_threads, advance, admit)
-    return NewRows.of(moments, table.names)
+def small_batch(table: Table, y: Any, weights: Any) -> SmallBatch | None:
+    """For vectors from `label_vector` and `weight_vector`; None if it is to be summed at once."""
+    if not is_small(n_rows := table.n_rows, table.n_features, 8):
+        return None
+    classes, codes = encode(y[:n_rows])
+    counts = read_weights(weights, range(n_rows))
+    rows, counts = table.rows(range(n_rows)).copy(), None if counts is None else counts.copy()
+    waiting = waiting_batch(rows, classes[codes], counts)
+    return waiting and SmallBatch(waiting, classes, table.n_features, table.names)
 
 
 class Stream:
@@ -103,17 +76,11 @@ class Stream:
         moments.check_range(names, n_threads)
         return Stream(moments, names)
 
-    @staticmethod
-    def starting_with(batch: NewRows, per_class: bool, n_threads: int) -> "Stream":
-        if isinstance(batch.content, Moments):
-            return Stream.checked(batch.content, batch.names, n_threads)
-        return Stream(no_rows(batch.n_features, per_class), batch.names).extended(batch, n_threads)
-
     def moments(self, n_threads: int) -> Moments:
         """The sums of all rows. Once they have been stored, they are those of the stored copy."""
         if self._summed is None:
             assert self.waiting is not None
-            rows, labels, weights = stacked(self.waiting, self.classes.dtype)
+            rows, labels, weights = joined_batches(self.waiting, self.classes.dtype)
             added = accumulate(matrix_table(rows), labels, weights, self.per_class, n_threads)
             self._summed = _added(self.settled, added, n_threads)
         return self._concealed or self._summed
@@ -121,10 +88,10 @@ class Stream:
     def concealed(self, n_threads: int) -> Moments:
         """The same sums, in a form that reveals no row, for a file or a pickle."""
         if self._concealed is None:
-            self._concealed = concealed(self.moments(n_threads))
+            self._concealed = self.moments(n_threads).concealed()
         return self._concealed
 
-    def quick_batch(self, X: Any, y: Any, weights: Any) -> NewRows | None:
+    def quick_batch(self, X: Any, y: Any, weights: Any) -> SmallBatch | None:
         """A small batch of arrays, of this stream's columns and classes; None for any other."""
         rows = quick_rows(X, self.names)
         labels = quick_labels(y)
@@ -145,17 +112,19 @@ class Stream:
         weights = None if weights is None else weights.astype(np.float64)
         waiting = waiting_batch(rows.copy(), labels.copy(), weights)
         names = None if rows is X or isinstance(X, list | tuple) else self.names
-        return waiting and NewRows(waiting, self.classes, self.n_features, names)
+        return waiting and SmallBatch(waiting, self.classes, self.n_features, names)
 
-    def extended(self, batch: NewRows, n_threads: int) -> "Stream":
-        """This stream with one more batch."""
-        content, classes, n_features, names = batch
-        if n_features != self.n_features or names is not self.names:
-            check_columns(n_features, names, self.n_features, self.names, "Scatter", "n")
-        names = self.names or names
-        if isinstance(content, Moments):
-            moments = _added(self.moments(n_threads), content, n_threads)
+    def extended(self, batch: "Stream | SmallBatch", n_threads: int) -> "Stream":
+        """This stream with one more batch, or with another stream."""
+        if batch.n_features != self.n_features or batch.names is not self.names:
+            check_columns(
+                batch.n_features, batch.names, self.n_features, self.names, "Scatter", "n"
+            )
+        names = self.names or batch.names
+        if isinstance(batch, Stream):
+            moments = _added(self.moments(n_threads), batch.moments(n_threads), n_threads)
             return Stream.checked(moments, names, n_threads)
+        content, classes, _, _ = batch
         if classes is not self.classes:  # they may be those of a stream that a fit has replaced
             own, codes = encode(content.labels)
             classes = join_classes(self.classes, own)
@@ -168,28 +137,23 @@ class Stream:
             settled, waiting = self.moments(n_threads), content
         knows = self._knows if classes is self.classes else None
         longer = Stream(settled, names, waiting, classes, knows)
-        if classes is not self.classes or settled.gram is None:
+        if classes is not self.classes or isinstance(settled.within, Factored):
             longer._require_room(waiting.n_rows)
         return Stream.checked(longer.moments(n_threads), names) if is_full(waiting) else longer
 
     def _require_room(self, n_waiting: int) -> None:
         """Refuse now what could not be summed later."""
-        k, d, factor = len(self.classes), self.n_features, self.settled.factor
-        n_matrices = k if self.per_class else 1
-        if factor is not None and stays_factored(
-            n_rows := len(factor) + n_waiting + k, d, n_matrices
-        ):
+        k, d = len(self.classes), self.n_features
+        n_rows, n_matrices = self.settled.within.n_rows + n_waiting + k, k if self.per_class else 1
+        if stays_factored(n_rows, d, n_matrices):
             require_factor(n_rows, d, 4)
         else:
             require_matrices(n_matrices, d, 3)
 
-    def joined(self, other: "Stream", n_threads: int) -> "Stream":
-        return self.extended(NewRows.of(other.moments(n_threads), other.names), n_threads)
-
     def with_classes(self, classes: Array, n_threads: int) -> "Stream":
         """This stream, with classes that may have no rows yet."""
         blank = no_rows(self.n_features, self.per_class, classes)
-        return self.extended(NewRows.of(blank, self.names), n_threads)
+        return self.extended(Stream(blank, self.names), n_threads)
 
 
 def _added(before: Moments, added: Moments, n_threads: int) -> Moments:

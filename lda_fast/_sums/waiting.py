@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from lda_fast._common import Array, Floats
-from lda_fast._kernels.sums.moments import is_moderate
+from lda_fast._kernels.core import is_moderate
 from lda_fast._kernels.tuning import (
     LEAST_WAITING_BYTES,
     MOST_WAITING_BATCHES,
@@ -68,7 +68,7 @@ def is_full(waiting: Waiting) -> bool:
     )
 
 
-def stacked(last: Waiting, label_type: DTypeLike) -> tuple[Array, Array, Floats | None]:
+def joined_batches(last: Waiting, label_type: DTypeLike) -> tuple[Array, Array, Floats | None]:
     batches = [last]
     while (earlier := batches[-1].earlier) is not None:
         batches.append(earlier)

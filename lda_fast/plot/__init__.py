@@ -1,8 +1,8 @@
 """Pictures of fitted models. Each function takes ``ax=``, returns the axes, and shows nothing.
 
 `_boundaries`, `_direction` and `_projection` are the three pictures. `_subject` lets them treat
-our models, the drop-ins and pipelines alike, and `_canvas` gives each class its look. The rest
-draw one kind of mark: `_regions`, `_histograms`, `_overlays` (ellipses, arrows) and `_notes`.
+our models, the drop-ins and pipelines alike, and `_canvas` gives each class its look. `_overlays`
+has a projection's ellipses and arrows, and `_notes` finds room for texts.
 """
 
 from lda_fast._runtime.errors import import_extra

@@ -1,16 +1,55 @@
 """The regions that a model of two features predicts."""
 
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from contourpy import contour_generator
 from matplotlib.axes import Axes
 from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 
-from lda_fast._estimators.batches import computed
+from lda_fast._common import Array, Floats
+from lda_fast._core.batches import computed
 from lda_fast.plot._canvas import INK, Canvas, ClassNames, Names
 from lda_fast.plot._notes import write
-from lda_fast.plot._regions import outlines
 from lda_fast.plot._subject import Plane, Subject
+
+_CELLS = 500
+# Cells beyond each side of the view, where the outlines close unseen.
+_BORDER = 6
+_HALVINGS = 12
+
+
+def _outlines(
+    predict: Callable[[Floats], Array], low: Floats, high: Floats
+) -> Iterator[tuple[Any, Path]]:
+    """Each label that is predicted between two corners, and the path around its region.
+
+    Costs bend the boundaries and votes break them up, so the pairwise lines would not do.
+    """
+
+    def place(nodes: Array) -> Floats:
+        points: Floats = low + (nodes - _BORDER) * ((high - low) / _CELLS)
+        return points
+
+    side = _CELLS + 2 * _BORDER + 1
+    grid = predict(place(np.indices((side, side))[::-1].reshape(2, -1).T)).reshape(side, side)
+    inner = grid[1:-1, 1:-1]
+    for label in np.unique(inner):
+        region = np.pad(inner == label, 1)
+        loops: Any = contour_generator(z=region, line_type="Separate").lines(0.5)
+        path = Path.make_compound_path(*(Path(loop, closed=True) for loop in loops))
+        # Each vertex lies between a node inside the region and one outside. Bisecting moves it
+        # onto the boundary, which would otherwise be a staircase.
+        vertices = np.asarray(path.vertices).round(1)
+        below, above = np.floor(vertices), np.ceil(vertices)
+        below_inside = region[below[:, 1].astype(int), below[:, 0].astype(int)]
+        for _ in range(_HALVINGS):
+            middle = (below + above) / 2
+            like_below = ((predict(place(middle)) == label) == below_inside)[:, None]
+            below, above = np.where(like_below, middle, below), np.where(like_below, above, middle)
+        yield label, Path(place((below + above) / 2), path.codes)
 
 
 def boundaries(
@@ -80,7 +119,7 @@ def boundaries(
     x_limits, y_limits = canvas.ax.get_xlim(), canvas.ax.get_ylim()
     canvas.ax.set(xlim=x_limits, ylim=y_limits)
     try:
-        regions = list(outlines(plane.predict, *np.transpose([x_limits, y_limits])))
+        regions = list(_outlines(plane.predict, *np.transpose([x_limits, y_limits])))
     except ValueError as error:
         if not (subject.steps and plane.is_given):
             raise

@@ -118,6 +118,10 @@ class Canvas:
         collection.set_paths([paths[code % len(paths)] for code in codes])
         self.shown.update(codes.tolist())
 
+    def arrow(self, tail: Floats, head: Floats, width: float, zorder: float) -> None:
+        style = {"arrowstyle": "-|>", "color": INK, "lw": width, "shrinkA": 0, "shrinkB": 0}
+        self.ax.annotate("", tuple(head), tuple(tail), arrowprops=style, zorder=zorder)
+
     def name_clouds(self, points: Floats, codes: Indices) -> None:
         """Once colours repeat, write each class's name at its median."""
         present = np.unique(codes)

@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 
 from lda_fast._common import Floats
-from lda_fast._estimators.batches import computed
-from lda_fast.plot._canvas import INK, Canvas, ClassNames, Names
+from lda_fast._core.batches import computed
+from lda_fast.plot._canvas import Canvas, ClassNames, Names
 from lda_fast.plot._subject import Plane, Subject, of_pair
 
 # On one scale, features whose spreads differ by more than this would be drawn as a stripe.
@@ -95,8 +95,7 @@ def direction(
 
     beyond = 0.12 * np.ptp(points / scales, axis=0).max()
     tail, head = centre + np.outer([along.min() - beyond, along.max() + beyond], unit * scales)
-    arrow = {"arrowstyle": "-|>", "color": INK, "lw": 1.1, "shrinkA": 0, "shrinkB": 0}
-    canvas.ax.annotate("", tuple(head), tuple(tail), arrowprops=arrow, zorder=2.5)
+    canvas.arrow(tail, head, 1.1, zorder=2.5)
     canvas.ax.update_datalim([tail, head])
     canvas.ax.set_aspect(scales[0] / scales[1], adjustable="datalim")
     canvas.name_clouds(points, codes)

@@ -7,7 +7,7 @@ from scipy.sparse import csr_array
 
 from lda_fast._common import Floats, Indices
 from lda_fast._input import Table
-from lda_fast.plot._canvas import INK, LITERAL_TEXT, Canvas
+from lda_fast.plot._canvas import LITERAL_TEXT, Canvas
 from lda_fast.plot._notes import write
 
 # The longest arrow goes this far toward the farthest point.
@@ -37,10 +37,10 @@ def correlations(table: Table, points: Floats, codes: Indices) -> Floats:
     counts, blocks = np.bincount(codes).clip(1)[:, None], table.blocks(3 * table.n_features)
     members = csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
     # Without its first row, a constant feature is exactly 0, and an offset costs no digits.
-    origin = table.rows(range(1)).take(slice(None)).astype(np.float64)
+    origin = table.values(range(1))
 
     def read(block: range) -> tuple[slice, Floats]:
-        return slice(block.start, block.stop), table.rows(block).take(slice(None)) - origin
+        return slice(block.start, block.stop), table.values(block) - origin
 
     means = sum(members[part].T @ rows for part, rows in map(read, blocks)) / counts
     scores = points - (members.T @ points / counts)[codes]
@@ -68,9 +68,8 @@ def draw_arrows(
         room = np.maximum(room, 0.75 * room.max())
     steps = arrows[shown] / (np.abs(arrows).max(axis=0) / np.where(room > 0, room, 1)).max()
     tips = centre + _ARROW_REACH * steps
-    style = {"arrowstyle": "-|>", "color": INK, "lw": 0.9, "shrinkA": 0, "shrinkB": 0}
     for tip in tips:
-        ax.annotate("", tuple(tip), tuple(centre), arrowprops=style, zorder=3.5)
+        canvas.arrow(centre, tip, 0.9, zorder=3.5)
     ax.update_datalim(centre + steps)
     texts = [names[feature] for feature in shown]
     notes = write(

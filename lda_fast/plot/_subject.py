@@ -7,10 +7,8 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array, Floats, Indices, quietly
-from lda_fast._estimators.model import Model
-from lda_fast._estimators.pairwise import PairwiseLDA
-from lda_fast._estimators.protocol import refuse_overridden
-from lda_fast._estimators.qda import QDA
+from lda_fast._core.model import Model
+from lda_fast._core.protocol import refuse_overridden
 from lda_fast._input import Container, Table, as_table, container_of, find_labels, show_labels
 from lda_fast._runtime.errors import NotFittedError
 from lda_fast.plot._canvas import Names, listed
@@ -42,12 +40,9 @@ class Subject:
     def __init__(self, given: Any) -> None:
         *self.steps, model = _steps(given) or [given]
         self.model, self.name = model, type(model).__name__
-        module = "discriminant_analysis"
-        self.is_quadratic = isinstance(model, QDA) or _is_scikit_learns(
-            model, module, "QuadraticDiscriminantAnalysis"
-        )
-        is_linear_drop_in = _is_scikit_learns(model, module, "LinearDiscriminantAnalysis")
-        if not (isinstance(model, Model) or self.is_quadratic or is_linear_drop_in):
+        theirs = "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"
+        is_theirs = any(_is_scikit_learns(model, "discriminant_analysis", each) for each in theirs)
+        if not (isinstance(model, Model) or is_theirs):
             raise TypeError(
                 f"lda_fast.plot cannot draw a {self.name}. Pass a fitted LDA, PairwiseLDA or QDA, "
                 "a class of lda_fast.sklearn, or a pipeline that ends in one. For a search over "
@@ -56,6 +51,7 @@ class Subject:
         if not hasattr(model, "classes_"):
             raise NotFittedError(f"This {self.name} is not fitted yet. Call fit(X, y) first.")
         self.classes: Array = np.asarray(model.classes_)
+        self.is_quadratic = not (hasattr(model, "boundary") or hasattr(model, "coef_"))
 
     def prepared(self, X: Any) -> Any:
         """The rows as the classifier gets them."""
@@ -95,7 +91,7 @@ class Subject:
             return pair
         if self.is_quadratic:
             lack = f"{self.name} has no axes, since each class has its own covariance. Draw an LDA"
-        elif isinstance(self.model, PairwiseLDA):
+        elif not hasattr(self.model, "transform"):
             lack = f"{self.name} has a direction for each pair, and none for all. Draw an LDA"
         elif getattr(self.model, "solver", None) == "lsqr":
             lack = "The solver 'lsqr' finds no axes. Fit with solver='eigen'"
@@ -121,7 +117,7 @@ class Subject:
         """Each prepared row's margin, which is positive on the side of the pair's second class."""
         if self.is_quadratic:
             margins = _margin(np.asarray(self.model.decision_function(rows)), pair)
-            costs = self.model._fitted().settings.costs if isinstance(self.model, QDA) else None
+            costs = self.model._fitted().settings.costs if isinstance(self.model, Model) else None
             if costs is not None:
                 margins = margins + np.log(costs[pair[1], pair[0]] / costs[pair[0], pair[1]])
         else:
@@ -188,7 +184,7 @@ class Plane:
         self.subject.model.predict(prepared)  # for its checks of columns and values
         if container_of(rows) in (Container.PANDAS_FRAME, Container.POLARS_FRAME):
             self._frame = rows
-        return np.asarray(table.rows(range(table.n_rows)).take(slice(None)), np.float64)
+        return table.values(range(table.n_rows))
 
     def _rows(self, points: Floats) -> Any:
         """Points in the user's kind of frame, since a step may look columns up by name."""

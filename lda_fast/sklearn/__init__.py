@@ -3,7 +3,7 @@
 `_linear` and `_quadratic` hold the two drop-ins, and `_base` what they share. A fit reads its input
 (`_reading`), estimates covariances as scikit-learn does (`_class_rows`, `_covariances`), and turns
 them into its attributes (`_solvers`, `_eigenvectors`). Prediction runs on scorers that are rebuilt
-when an attribute is edited (`_scorers`, and a module for each drop-in).
+when an attribute is edited (`_scorers`).
 `_classifiers` gives lda_fast's own models scikit-learn's base classes.
 """
 

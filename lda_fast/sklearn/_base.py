@@ -16,14 +16,14 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.metrics import accuracy_score
 from sklearn.utils.validation import check_is_fitted
 
-from lda_fast._common import Array
-from lda_fast._estimators.batches import computed
-from lda_fast._estimators.exportable import Exportable
+from lda_fast._common import Array, Floats
+from lda_fast._core.batches import computed
+from lda_fast._core.predictor import Method
+from lda_fast._core.protocol import Exportable
+from lda_fast._core.scoring import require_result, score_table
 from lda_fast._input import Container, Table, container_of, count_right, decoded, quick_rows
-from lda_fast._predictors.predictor import Method
-from lda_fast._predictors.scoring import require_result, score_table
 from lda_fast._runtime.threads import DEFAULT_THREADS
-from lda_fast.sklearn._reading import NO_LABELS, fit_converted, named_rows, read, refuse_gaps
+from lda_fast.sklearn._reading import NO_LABELS, fit_converted, read, refuse_gaps
 from lda_fast.sklearn._scorers import Scorers
 
 Attributes = dict[str, Any]
@@ -53,17 +53,24 @@ def is_foreign(X: Any) -> bool:
     return not known and get_config()["array_api_dispatch"]
 
 
-def solvers_of(parent: type) -> tuple[Callable[..., Any], ...]:
-    """Which of them exist depends on the version of scikit-learn."""
+@cache
+def _solvers_of(parent: type) -> tuple[Callable[..., Any], ...]:
+    """The methods through which it fits, which depend on the version of scikit-learn."""
     return tuple(method for name, method in vars(parent).items() if name.startswith("_solve_"))
 
 
-def is_auto(value: Any) -> bool:
-    return type(value) is str and value == "auto"
-
-
-def is_share(value: Any) -> bool:
+def _is_share(value: Any) -> bool:
     return type(value) is float and 0 <= value <= 1
+
+
+def _usable_priors(priors: Any) -> Floats | None:
+    """A copy of the priors; None for none, and for any that scikit-learn must refuse or explain."""
+    try:
+        values = np.array(priors, np.float64)
+    except (TypeError, ValueError):
+        return None
+    listed = values.tolist() if values.ndim == 1 else []  # NumPy is slower on so few
+    return values if 0 < sum(listed) < np.inf and min(listed) >= 0 else None
 
 
 @cache
@@ -77,18 +84,20 @@ class DropIn(Exportable):
     Its private attributes avoid names that a subclass is likely to choose, such as `_fitted`.
     """
 
+    _PARENT: ClassVar[Any]
+    _SOLVER_NAMES: ClassVar[tuple[str, ...]]
     # What only some fits set, and so must not outlive the next.
     _OPTIONAL: ClassVar[tuple[str, ...]]
     # The methods through which the parent computes each method, and which a subclass may override.
     _PARENT_CALLS: ClassVar[dict[Method, tuple[Callable[..., Any], ...]]]
-    _PARENT_SOLVERS: ClassVar[tuple[Callable[..., Any], ...]]  # the same for `fit`
     _SPARSE_METHODS: ClassVar[frozenset[Method]] = frozenset()
 
+    priors: Any
     classes_: Any
     _unrounded: Any = None  # from a fit on the kernels: the digits that the attributes lose
     _deferred: Any = None  # where the Deferred attributes come from
 
-    def _fit_on_kernels(self, X: Any, y: Any) -> Attributes:
+    def _fit_on_kernels(self, X: Any, y: Any, priors: Floats | None) -> Attributes:
         """The fitted attributes; none where the parent has an answer or an error of its own."""
         raise NotImplementedError
 
@@ -140,22 +149,37 @@ class DropIn(Exportable):
         parent: Any = super()
         if is_foreign(X):
             parent.fit(X, y)
-        elif not self._overrides(self._PARENT_SOLVERS) and (found := self._fit_on_kernels(X, y)):
+            return
+        priors = _usable_priors(self.priors)
+        if self._suits_kernels(priors) and (found := self._fit_on_kernels(X, y, priors)):
             self.__dict__.update(found)
         else:
             fit_converted(self, parent.fit, X, y)
 
-    def _validate_if_unusual(self, parent: Any, are_usual: bool) -> None:
-        """scikit-learn's check takes longer than a small fit, so it sees only doubtful cases."""
-        estimator: Any = self
+    def _suits_kernels(self: Any, priors: Floats | None) -> bool:
+        """Which of the parameters exist depends on the parent, and on its version."""
+        if self._overrides(_solvers_of(self._PARENT)):
+            return False
+        solver, shrinkage = getattr(self, "solver", "svd"), getattr(self, "shrinkage", None)
+        width = getattr(self, "n_components", None)
+        is_auto = type(shrinkage) is str and shrinkage == "auto"
+        # scikit-learn's check takes longer than a small fit, so it sees only doubtful cases.
         if not (
-            are_usual
-            and estimator._parameter_constraints is parent._parameter_constraints
-            and (type(estimator.tol) is float and 0 <= estimator.tol < np.inf)
-            and type(estimator.store_covariance) is bool
-            and (estimator.priors is None or type(estimator.priors) in (list, tuple, np.ndarray))
+            self._parameter_constraints is self._PARENT._parameter_constraints
+            and (type(solver) is str and solver in self._SOLVER_NAMES)
+            and (shrinkage is None or is_auto or _is_share(shrinkage))
+            and (width is None or (type(width) is int and width > 0))
+            and _is_share(getattr(self, "reg_param", 0.0))
+            and (type(self.tol) is float and 0 <= self.tol < np.inf)
+            and type(self.store_covariance) is bool
+            and (self.priors is None or type(self.priors) in (list, tuple, np.ndarray))
         ):
-            estimator._validate_params()
+            self._validate_params()
+        return (
+            getattr(self, "covariance_estimator", None) is None
+            and (shrinkage is None or solver != "svd")
+            and (priors is not None or self.priors is None)
+        )
 
     def _stored(self, state: Attributes) -> Attributes:
         """The state with a record in place of `_unrounded` and `_deferred`."""
@@ -187,11 +211,13 @@ class DropIn(Exportable):
         super().__setstate__(state)  # type: ignore[misc]
 
     def _run(self, scorers: Scorers, method: Method, X: Any) -> Array:
-        scorer, names = scorers[method], getattr(self, "feature_names_in_", None)
-        if names is not None:
-            rows = named_rows(X, scorers.names_in(names))
-        else:
+        scorer, names = scorers.scorer(method), getattr(self, "feature_names_in_", None)
+        if names is None:
             rows = X if type(X) is np.ndarray else quick_rows(X, None)
+        elif container_of(X) is Container.OTHER:
+            rows = None  # scikit-learn warns of rows without names
+        else:
+            rows = quick_rows(X, scorers.names_in(names))
         # Results have the type that NumPy gives a product of the rows and the weights.
         if (result := scorer.quick(rows, None, scorers.float32)) is not None:
             return result
@@ -201,13 +227,13 @@ class DropIn(Exportable):
         X, _ = computed(X, [])  # [] makes it refuse a Dask X whose row order may vary
 
         def score(table: Table, _: Any) -> Array:
-            if table.n_features != scorers.n_features or not table.n_rows:
+            if table.n_features != (d := scorers.features.n_features) or not table.n_rows:
                 raise ValueError(
                     f"X has shape {(table.n_rows, table.n_features)}, but the model is for rows "
-                    f"of {scorers.n_features} features."
+                    f"of {d} features."
                 )
             table.float32 = scorers.float32 and np.can_cast(table.dtype, np.float32)
-            return score_table(scorers[method], table, DEFAULT_THREADS)
+            return score_table(scorers.scorer(method), table, DEFAULT_THREADS)
 
         return read(self, score, X, NO_LABELS, False, accept_sparse=method in self._SPARSE_METHODS)
 
@@ -222,12 +248,12 @@ class DropIn(Exportable):
         view = self._view()
         check_is_fitted(view)
         scorers, classes = view._current(), np.asarray(view.classes_)
-        if scorers is None or len(scorers.predictor.classes) != len(classes):
+        if scorers is None or len(scorers.classes) != len(classes):
             raise ValueError(
                 f"This {type(self).__name__} has {len(classes)} classes, and attributes that are "
                 "not those of a finite model of so many. Fit it again, to two classes or more."
             )
-        return scorers.predictor, classes
+        return scorers, classes
 
     def _apply(self, method: Method, X: Any) -> Any:
         view = self._view()

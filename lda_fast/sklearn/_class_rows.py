@@ -8,16 +8,21 @@ import numpy as np
 from lda_fast import _kernels
 from lda_fast._common import Array, Floats, Indices, Value, quietly
 from lda_fast._input import Table
-from lda_fast._kernels.solve.rules import ROUNDING
-from lda_fast._kernels.sums.ledoit_wolf import sum_fourth_powers, sum_scaled_squares
-from lda_fast._kernels.sums.moments import Batch, is_moderate
+from lda_fast._kernels.core import (
+    ROUNDING,
+    Batch,
+    is_moderate,
+    sum_fourth_powers,
+    sum_scaled_squares,
+)
 from lda_fast._kernels.tuning import (
     MOST_FEATURES_A_THREAD,
     SCATTER_PRODUCT_SECONDS,
     SHORTEST_CLASS_SECONDS,
 )
 from lda_fast._runtime.threads import DEFAULT_THREADS, run_tasks
-from lda_fast._sums.moments import Moments, require_matrices
+from lda_fast._sums.covariance import Dense, require_matrices
+from lda_fast._sums.moments import Moments
 from lda_fast._sums.products import workers_for
 
 # Two rows call for no shrinkage at all, but rounding leaves a trace of it.
@@ -102,16 +107,16 @@ class ClassRows:
             lambda code: work(self._sum(code, inner), inner), range(k), outer, seconds, collect
         )
 
-    def moments(self, gram: Floats) -> Moments:
-        """With this scatter, pooled or by class. Refuses values that are out of range."""
+    def moments(self, scatter: Floats) -> Moments:
+        """With this pooled scatter. Refuses values that are out of range."""
         moments = Moments(
             self.classes,
             self.counts,
             self.table.n_rows,
             self.shift,
             self.remainder,
-            len(gram) > 1,
-            gram,
+            False,
+            Dense(scatter[None]),
             typical_weights=np.ones(len(self.classes)),
             whole_rows=self.counts,
             all_float32=self.table.float32,

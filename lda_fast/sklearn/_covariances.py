@@ -15,15 +15,15 @@ from lda_fast._common import Array, Floats, quietly
 from lda_fast._input import Table, encode, label_vector
 from lda_fast._runtime.threads import DEFAULT_THREADS
 from lda_fast._sums.accumulate import accumulate
+from lda_fast._sums.covariance import Dense
 from lda_fast._sums.moments import Moments
-from lda_fast._sums.products import add_outer_products
 from lda_fast.sklearn._class_rows import ClassRows, Group, Shrinkage, fixed_shrinkage
 
 # Rows whose weight is 0, or so small that their sums underflow, would lose their class's mean.
 _LIGHTEST_PRIOR = 1e-12
 
 
-class Estimate(NamedTuple):
+class PooledEstimate(NamedTuple):
     unshrunk: Moments  # for "lsqr", its rows may be weighted by the priors
     weighted: Moments  # the same, but for a scatter that is the estimate times the number of rows
     priors: Floats | None = None  # None if they are the shares of the moments' counts
@@ -33,12 +33,12 @@ class Estimate(NamedTuple):
 
 
 def _with_scatter(moments: Moments, scatter: Floats) -> Moments:
-    return replace(moments, gram=scatter[None], factor=None, owners=None)
+    return replace(moments, within=Dense(scatter[None]))
 
 
 def _total_scatter(moments: Moments) -> Floats:
-    scatter: Floats = moments.matrices(False, DEFAULT_THREADS)[0].copy()
-    add_outer_products(scatter, moments.between_factor(), DEFAULT_THREADS)
+    total = Dense(moments.within.matrices(1, DEFAULT_THREADS))
+    scatter: Floats = total.pooled(moments.between_factor(), DEFAULT_THREADS).matrices(1, 1)[0]
     return scatter
 
 
@@ -49,17 +49,17 @@ def _total_covariance(moments: Moments, amount: float) -> Floats:
 
 def _with_amount(
     unshrunk: Moments, scatter: Floats, priors: Floats | None, amount: float
-) -> Estimate:
+) -> PooledEstimate:
     is_shrunk = False
     if amount:
         shrinkage = fixed_shrinkage(amount, scatter, unshrunk.n_rows, unshrunk.spread.magnitude)
         scatter, is_shrunk = shrinkage.applied(scatter), bool(shrinkage.ridge[0])
     total = partial(_total_covariance, unshrunk, amount)
-    return Estimate(unshrunk, _with_scatter(unshrunk, scatter), priors, is_shrunk, total)
+    return PooledEstimate(unshrunk, _with_scatter(unshrunk, scatter), priors, is_shrunk, total)
 
 
 @quietly  # overflow is for `check_range`
-def _class_by_class(rows: ClassRows, estimator: Any, priors: Floats | None) -> Estimate:
+def _class_by_class(rows: ClassRows, estimator: Any, priors: Floats | None) -> PooledEstimate:
     n, d, automatic = rows.table.n_rows, rows.table.n_features, estimator.shrinkage == "auto"
     weights = np.ones(len(rows.counts)) if priors is None else priors * n / rows.counts
     unweighted, weighted, ridge = np.zeros((d, d)), np.zeros((d, d)), np.zeros(d)
@@ -76,11 +76,13 @@ def _class_by_class(rows: ClassRows, estimator: Any, priors: Floats | None) -> E
             np.add(ridge, weights[code] * shrinkage.ridge, out=ridge)
 
     rows.for_each(measure, add)
-    unshrunk = rows.moments(unweighted[None])
+    unshrunk = rows.moments(unweighted)
     if not automatic:
         return _with_amount(unshrunk, weighted, priors, float(estimator.shrinkage or 0))
     weighted.flat[:: d + 1] += ridge
-    estimate = Estimate(unshrunk, _with_scatter(unshrunk, weighted), priors, bool(ridge.any()))
+    estimate = PooledEstimate(
+        unshrunk, _with_scatter(unshrunk, weighted), priors, bool(ridge.any())
+    )
     if estimator.solver != "eigen":
         return estimate
     # This cannot wait until the axes are wanted, since by then the rows may have changed.
@@ -95,7 +97,7 @@ def _class_by_class(rows: ClassRows, estimator: Any, priors: Floats | None) -> E
 
 def estimate_pooled(
     table: Table, y: Array, estimator: Any, priors: Floats | None
-) -> Estimate | None:
+) -> PooledEstimate | None:
     """For the estimator's solver and shrinkage. None without rows, or without a prior a class."""
     if not table.n_rows:
         return None
@@ -115,6 +117,6 @@ def estimate_pooled(
         return None
     priors = priors if weights is None else None  # the counts now carry them
     if not estimator.shrinkage:
-        return Estimate(moments, moments, priors)
-    scatter = moments.matrices(False, DEFAULT_THREADS)[0]
+        return PooledEstimate(moments, moments, priors)
+    scatter = moments.within.matrices(1, DEFAULT_THREADS)[0]
     return _with_amount(moments, scatter, priors, float(estimator.shrinkage))

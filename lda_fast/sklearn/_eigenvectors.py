@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from lda_fast._common import Floats, lazy
+from lda_fast._core.whiten import Spectral, Triangular, Whitener
+from lda_fast._models.lda.axes import principal_axes
 from lda_fast._runtime.blas import lapack, with_blas
-from lda_fast._solvers.axes import principal_axes
-from lda_fast._solvers.whiten import Spectral, Triangular, Whitener
-from lda_fast._sums.moments import require_matrices
+from lda_fast._sums.covariance import require_matrices
 from lda_fast._sums.products import symmetric
 
 

@@ -9,22 +9,13 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as _Parent
 from sklearn.utils.multiclass import unique_labels
 
-from lda_fast._common import Array
+from lda_fast._common import Array, Floats
+from lda_fast._core.predictor import Method
 from lda_fast._input import Table
-from lda_fast._predictors.predictor import Method
-from lda_fast.sklearn._base import (
-    RECORD,
-    Attributes,
-    Deferred,
-    DropIn,
-    is_auto,
-    is_foreign,
-    is_share,
-    solvers_of,
-)
-from lda_fast.sklearn._covariances import Estimate, estimate_pooled
-from lda_fast.sklearn._linear_scorers import LinearScorers, ProjectionScorers
-from lda_fast.sklearn._reading import label_array, read, usable_priors
+from lda_fast.sklearn._base import RECORD, Attributes, Deferred, DropIn, is_foreign
+from lda_fast.sklearn._covariances import PooledEstimate, estimate_pooled
+from lda_fast.sklearn._reading import label_array, read
+from lda_fast.sklearn._scorers import LinearScorers, ProjectionScorers
 from lda_fast.sklearn._solvers import fitted_attributes
 
 _ORIGIN = np.zeros(())
@@ -76,6 +67,7 @@ class LinearDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
 
     __module__ = "lda_fast.sklearn"
 
+    _PARENT, _SOLVER_NAMES = _Parent, ("svd", "lsqr", "eigen")
     _OPTIONAL = ("covariance_", "explained_variance_ratio_", "scalings_", "xbar_")
     _PARENT_CALLS: ClassVar = {
         Method.DECISION_FUNCTION: (),
@@ -83,35 +75,19 @@ class LinearDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         Method.PREDICT_PROBA: (DropIn.decision_function,),
         Method.PREDICT_LOG_PROBA: (DropIn.predict_proba, DropIn.decision_function),
     }
-    _PARENT_SOLVERS = solvers_of(_Parent)
     _SPARSE_METHODS = frozenset(_PARENT_CALLS)
     _check_targets = staticmethod(unique_labels)
 
     scalings_: Any = Deferred()
     explained_variance_ratio_: Any = Deferred()
 
-    def _suits_kernels(self) -> bool:
-        solver, shrinkage, width = self.solver, self.shrinkage, self.n_components
-        self._validate_if_unusual(
-            _Parent,
-            (type(solver) is str and solver in ("svd", "lsqr", "eigen"))
-            and (shrinkage is None or is_share(shrinkage) or is_auto(shrinkage))
-            and (width is None or (type(width) is int and width > 0)),
-        )
-        return self.covariance_estimator is None and (shrinkage is None or solver != "svd")
-
-    def _fit_on_kernels(self, X: Any, y: Any) -> Attributes:
-        if not self._suits_kernels():
-            return {}
-        priors = usable_priors(self.priors)
-        if priors is None and self.priors is not None:
-            return {}
+    def _fit_on_kernels(self, X: Any, y: Any, priors: Floats | None) -> Attributes:
         total = 1 if priors is None else sum(priors.tolist())
         rescaled = abs(total - 1) > _PRIORS_SLACK
         if priors is not None and rescaled:
             priors /= total
 
-        def add_up(table: Table, y: Any) -> tuple[Estimate | None, bool, Array]:
+        def add_up(table: Table, y: Any) -> tuple[PooledEstimate | None, bool, Array]:
             y = label_array(y)
             return estimate_pooled(table, y, self, priors), table.float32, y
 
@@ -146,7 +122,7 @@ class LinearDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
             state["_deferred"] = eigenvectors
         return state
 
-    def _scorers_for(self, kind: Any, matrix: Any, vector: Any) -> Any:
+    def _scorers_for(self, kind: Any, matrix: Any, vector: Any, *more: Any) -> Any:
         """Scorers of this kind for these attributes as they are now, or None."""
         if not isinstance(matrix, np.ndarray) or vector is None:
             return None
@@ -154,7 +130,7 @@ class LinearDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         for known in (self._unrounded, self._latest.get(kind)):
             if known and type(known) is kind and known.snapshot.matches(matrix, vector):
                 return known
-        made = self._latest[kind] = kind.of(matrix, vector, self._unrounded)
+        made = self._latest[kind] = kind.of(matrix, vector, *more)
         return made
 
     def _current(self) -> Any:
@@ -178,7 +154,7 @@ class LinearDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         if isinstance(scalings, np.ndarray) and scalings.ndim == 2 and not is_foreign(X):
             centre = getattr(self, "xbar_", None) if self.solver == "svd" else _ORIGIN
             axes = scalings[:, : self._max_components]
-            if (scorers := self._scorers_for(ProjectionScorers, axes, centre)) is not None:
+            if scorers := self._scorers_for(ProjectionScorers, axes, centre, self._unrounded):
                 return self._run(scorers, Method.TRANSFORM, X)
         return super().transform(X)
 

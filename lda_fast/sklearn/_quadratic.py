@@ -10,24 +10,16 @@ from sklearn.discriminant_analysis import QuadraticDiscriminantAnalysis as _Pare
 from sklearn.utils.multiclass import check_classification_targets
 
 from lda_fast._common import Floats
+from lda_fast._core.predictor import Method
 from lda_fast._files.record import Record
 from lda_fast._input import Table, encode, label_vector
-from lda_fast._predictors.predictor import Method
 from lda_fast._runtime.blas import with_blas
-from lda_fast._sums.moments import require_matrices
+from lda_fast._sums.covariance import require_matrices
 from lda_fast._sums.products import symmetric
-from lda_fast.sklearn._base import (
-    RECORD,
-    Attributes,
-    Deferred,
-    DropIn,
-    is_auto,
-    is_share,
-    solvers_of,
-)
+from lda_fast.sklearn._base import RECORD, Attributes, Deferred, DropIn
 from lda_fast.sklearn._class_rows import ClassRows, Group, Shrinkage, fixed_shrinkage
-from lda_fast.sklearn._quadratic_scorers import Means, Precisions, QuadraticScorers
-from lda_fast.sklearn._reading import label_array, read, usable_priors
+from lda_fast.sklearn._reading import label_array, read
+from lda_fast.sklearn._scorers import Means, Precisions, QuadraticScorers
 
 _PICKLE_VERSION = 1
 _SPECTRA = ("rotations_", "scalings_")
@@ -96,6 +88,7 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
 
     __module__ = "lda_fast.sklearn"
 
+    _PARENT, _SOLVER_NAMES = _Parent, ("svd", "eigen")
     _OPTIONAL = ("covariance_", *_SPECTRA)
     _PARENT_CALLS: ClassVar = {
         Method.DECISION_FUNCTION: (_Parent._decision_function,),
@@ -103,7 +96,6 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         Method.PREDICT_LOG_PROBA: (_Parent._decision_function,),
         Method.PREDICT_PROBA: (DropIn.predict_log_proba, _Parent._decision_function),
     }
-    _PARENT_SOLVERS = solvers_of(_Parent)
     _check_targets = staticmethod(check_classification_targets)
 
     rotations_: Any = Deferred()
@@ -112,17 +104,6 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
     @property
     def _is_svd(self) -> bool:
         return bool(getattr(self, "solver", "svd") == "svd")
-
-    def _suits_kernels(self) -> bool:
-        solver, shrinkage = getattr(self, "solver", "svd"), getattr(self, "shrinkage", None)
-        self._validate_if_unusual(
-            _Parent,
-            (type(solver) is str and solver in ("svd", "eigen"))
-            and (shrinkage is None or is_share(shrinkage) or is_auto(shrinkage))
-            and is_share(self.reg_param),
-        )
-        has_estimator = getattr(self, "covariance_estimator", None) is not None
-        return not has_estimator and (shrinkage is None or not self._is_svd)
 
     def _fit_in_place(self, X: Any, y: Any) -> None:
         try:
@@ -151,7 +132,7 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         """What follows from the classes' covariances; nothing if one of them is singular."""
         k, d = rows.shift.shape
         require_matrices(k, d, 3 if self.store_covariance else 2)
-        factors, logarithms, pooled = np.empty((k, d, d)), np.full(k, np.nan), np.zeros((1, d, d))
+        factors, logarithms, pooled = np.empty((k, d, d)), np.full(k, np.nan), np.zeros((d, d))
         dtype = np.float32 if rows.table.float32 and self._is_svd else np.float64
         covariances = []
 
@@ -161,7 +142,7 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
 
         def keep(code: int, solved: tuple[Floats, Floats, _Inverse | None]) -> None:
             scatter, covariance, inverse = solved
-            pooled[0] += scatter
+            np.add(pooled, scatter, out=pooled)
             if inverse is not None:
                 factors[code], logarithms[code] = inverse
             if self.store_covariance:
@@ -174,11 +155,7 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
         found = {"_deferred": Precisions(factors, logarithms, dtype)}
         return found | ({"covariance_": covariances} if self.store_covariance else {})
 
-    def _fit_on_kernels(self, X: Any, y: Any) -> Attributes:
-        if not self._suits_kernels():
-            return {}
-        priors = usable_priors(self.priors)
-
+    def _fit_on_kernels(self, X: Any, y: Any, priors: Floats | None) -> Attributes:
         def solve(table: Table, y: Any) -> Attributes:
             y = label_array(y)
             if not table.n_rows:
@@ -188,7 +165,7 @@ class QuadraticDiscriminantAnalysis(DropIn, _Parent):  # type: ignore[misc]
             # With fewer rows, "svd" finds too few variances, whatever `reg_param` is.
             if len(classes) < 2 or counts.min() < max(d if self._is_svd else 0, 2):
                 return {}
-            if self.priors is not None and (priors is None or len(priors) != len(classes)):
+            if priors is not None and len(priors) != len(classes):
                 return {}
             if classes.dtype != y.dtype or not (y.dtype.kind in "biufU" or type(y[0]) is str):
                 check_classification_targets(y)

@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 from sklearn.utils.validation import column_or_1d, validate_data
 
-from lda_fast._common import Array, Floats, Value, quietly
+from lda_fast._common import Array, Value, quietly
 from lda_fast._input import (
     Container,
     MissingValueError,
-    Names,
     Table,
     as_table,
     check_columns,
@@ -24,18 +23,12 @@ from lda_fast._input import (
     encode,
     is_dask,
     label_vector,
-    quick_rows,
     read_weights,
     text_names,
     weight_vector,
 )
 
 NO_LABELS = "no_validation"
-
-
-def named_rows(X: Any, names: Names) -> Array | None:
-    """`quick_rows` for a fit with names, after which scikit-learn warns of rows without them."""
-    return None if container_of(X) is Container.OTHER else quick_rows(X, names)
 
 
 def _is_theirs(X: Any) -> bool:
@@ -129,22 +122,12 @@ def label_array(y: Any) -> Array:
     return np.asarray(column_or_1d(decoded(y), warn=True))
 
 
-def usable_priors(priors: Any) -> Floats | None:
-    """A copy of the priors; None for none, and for any that scikit-learn must refuse or explain."""
-    try:
-        values = np.array(priors, np.float64)
-    except (TypeError, ValueError):
-        return None
-    listed = values.tolist() if values.ndim == 1 else []  # NumPy is slower on so few
-    return values if 0 < sum(listed) < np.inf and min(listed) >= 0 else None
-
-
 def fit_converted(estimator: Any, fit: Callable[[Any, Any], object], X: Any, y: Any) -> None:
     """Run scikit-learn's own `fit` on the input as `_input` converts it."""
 
     def convert(table: Table, y: Any) -> tuple[Array, Array]:
         refuse_gaps(y)
-        values = table.rows(range(table.n_rows)).take(slice(None))
+        values = table.values(range(table.n_rows))
         if not np.isfinite(values).all():
             raise table.refuse_block(range(table.n_rows))
         return values.astype(np.float32) if table.float32 else values, label_array(y)

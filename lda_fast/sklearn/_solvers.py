@@ -7,22 +7,22 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from lda_fast._common import Floats
-from lda_fast._predictors.linear import LinearPredictor, needs_distances
-from lda_fast._predictors.predictor import Columns
+from lda_fast._core.problem import Problem, Solution, blas_work
+from lda_fast._core.settings import Estimate, Rule, Settings
+from lda_fast._core.whiten import Spectral, Spectrum, Whitener
+from lda_fast._input import Features
+from lda_fast._models.lda.description import LINEAR
+from lda_fast._models.lda.predictors import LinearPredictor, needs_distances
+from lda_fast._models.lda.projection import Projection, between_rows
+from lda_fast._models.lda.solver import LinearSolver
 from lda_fast._runtime.blas import lapack, with_blas
 from lda_fast._runtime.matrices import product
 from lda_fast._runtime.threads import DEFAULT_THREADS
-from lda_fast._solvers.linear import LinearSolver
-from lda_fast._solvers.problem import Problem, blas_work
-from lda_fast._solvers.projection import between_rows
-from lda_fast._solvers.settings import Covariance, Rule, Settings
-from lda_fast._solvers.solution import Projection, Solution
-from lda_fast._solvers.whiten import Spectral, Spectrum, Whitener
-from lda_fast._sums.moments import require_matrices
+from lda_fast._sums.covariance import require_matrices
 from lda_fast._sums.products import symmetric
-from lda_fast.sklearn._covariances import Estimate
+from lda_fast.sklearn._covariances import PooledEstimate
 from lda_fast.sklearn._eigenvectors import Eigenvectors, TotalEigenvectors, leading_axes, shares
-from lda_fast.sklearn._linear_scorers import LinearScorers
+from lda_fast.sklearn._scorers import LinearScorers
 
 # scikit-learn's default. Its square is the variance at which our own solver cuts.
 _DEFAULT_TOL = 1e-4
@@ -31,15 +31,15 @@ _LARGEST_SHARED_TERM = {np.float32: 1e5, np.float64: 1e10}
 
 
 @cache
-def _svd_covariance() -> Covariance:
+def _svd_covariance() -> Estimate:
     """What the installed "svd" divides by: n in scikit-learn 1.9, but n - k in 1.6."""
     probe = LinearDiscriminantAnalysis().fit([[0.0], [2.0], [4.0], [6.0]], [0, 0, 1, 1])
-    return Covariance.MLE if abs(probe.scalings_[0, 0]) > 0.9 else Covariance.POOLED
+    return Estimate.MLE if abs(probe.scalings_[0, 0]) > 0.9 else Estimate.POOLED
 
 
 def _truncating_whitener(problem: Problem, tol: float) -> Whitener:
     """Drop each direction in which the standardised rows have a singular value up to `tol`."""
-    spectrum = Spectrum(problem.pooled_system(DEFAULT_THREADS))
+    spectrum = Spectrum(problem.system(DEFAULT_THREADS))
     # Our units give each feature a variance of 1 over n - k, and scikit-learn's over n.
     kept = spectrum.values * (problem.n / (problem.n - problem.k)) > tol**2
     return Spectral(problem.units, [(spectrum.basis[kept], spectrum.values[kept] ** -0.5)], 0, 0)
@@ -100,10 +100,10 @@ def _centred_attributes(
     return attributes, problem.solution(product(centres, axes), 0.0), projection
 
 
-def _solver_for(estimate: Estimate, estimator: Any) -> LinearSolver:
+def _solver_for(estimate: PooledEstimate, estimator: Any) -> LinearSolver:
     is_svd = estimator.solver == "svd"
     moments = estimate.unshrunk if is_svd else estimate.weighted
-    covariance = _svd_covariance() if is_svd else Covariance.MLE
+    covariance = _svd_covariance() if is_svd else Estimate.MLE
     problem = Problem(moments, Settings(estimate.priors, covariance=covariance))
     if is_svd and estimator.tol != _DEFAULT_TOL:
         return LinearSolver(problem, _truncating_whitener(problem, estimator.tol))
@@ -114,10 +114,10 @@ def _solver_for(estimate: Estimate, estimator: Any) -> LinearSolver:
         # Too few rows for any inverse. Both dropping and keeping the unseen directions can fall
         # to near chance, which shrinking does not.
         problem = Problem(moments, problem.settings._replace(shrinkage=Rule.AUTO))
-    return LinearSolver.of(problem, DEFAULT_THREADS)
+    return LINEAR.solver(problem, DEFAULT_THREADS)
 
 
-def _eigenvectors(solver: LinearSolver, estimate: Estimate, width: int) -> Any:
+def _eigenvectors(solver: LinearSolver, estimate: PooledEstimate, width: int) -> Any:
     whitener, problem = solver.whitener, solver.problem
     # The total covariance does not share the shrinkage that too few rows have forced on us.
     if estimate.total is None or whitener.shrinkage:
@@ -126,7 +126,7 @@ def _eigenvectors(solver: LinearSolver, estimate: Estimate, width: int) -> Any:
     return TotalEigenvectors(whitener, estimate.total, width)
 
 
-def _attributes(estimate: Estimate, estimator: Any, dtype: Any) -> dict[str, Any]:
+def _attributes(estimate: PooledEstimate, estimator: Any, dtype: Any) -> dict[str, Any]:
     solver, n_threads = _solver_for(estimate, estimator), DEFAULT_THREADS
     is_svd = estimator.solver == "svd"
     moments = estimate.weighted
@@ -143,7 +143,7 @@ def _attributes(estimate: Estimate, estimator: Any, dtype: Any) -> dict[str, Any
     found |= {"priors_": problem.priors, "means_": moments.shift}
     # scikit-learn's covariance is always float64, and so is what it derives from that.
     found = {name: value.astype(dtype) for name, value in found.items()}
-    terms = LinearPredictor(Columns(d), np.arange(k), solution, None, axes).linear_terms
+    terms = LinearPredictor(Features(d), np.arange(k), solution, None, axes).linear_terms
     coef, bias = terms
     if not is_svd and k > 2:
         # These give the textbook's uncentred discriminants. Far from the origin, the term that
@@ -158,14 +158,14 @@ def _attributes(estimate: Estimate, estimator: Any, dtype: Any) -> dict[str, Any
     found["_unrounded"] = LinearScorers(found["coef_"], found["intercept_"], solution, axes, terms)
     if not is_svd or estimator.store_covariance:
         require_matrices(1, d, 3)
-        found["covariance_"] = symmetric(moments.matrices(False, n_threads)[0])
+        found["covariance_"] = symmetric(moments.within.matrices(1, n_threads)[0])
         found["covariance_"] /= moments.n_rows
     if estimator.solver == "eigen":
         found["_deferred"] = _eigenvectors(solver, estimate, width)
     return found | {"_max_components": width, "_n_features_out": width}
 
 
-def fitted_attributes(estimate: Estimate, estimator: Any, dtype: Any) -> dict[str, Any]:
+def fitted_attributes(estimate: PooledEstimate, estimator: Any, dtype: Any) -> dict[str, Any]:
     """What a fit sets on the estimator, but for its labels."""
     work = blas_work(estimate.weighted)
     return with_blas(lambda: _attributes(estimate, estimator, dtype), work, DEFAULT_THREADS)

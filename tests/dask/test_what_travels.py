@@ -27,7 +27,7 @@ def test_the_sums_of_wide_chunks_hold_no_row(per_class, chunk):
     assert sent
     for sums in sent:
         for mean in sums.means:
-            for guesses in (mean + sums.factor, mean - sums.factor):
+            for guesses in (mean + sums.within.factor, mean - sums.within.factor):
                 assert np.abs(guesses[:, None] - rows).max(axis=2).min() > 0.1
 
 

@@ -3,14 +3,13 @@
 import numpy as np
 import pytest
 import reference
-from agreement import LAYOUTS, as_dtype, assert_close
+from agreement import LAYOUTS, as_dtype, assert_close, assert_identical
 from datasets import clouds
 from scipy import sparse
 
 from lda_fast import Scatter
 from lda_fast._input import as_table
-from lda_fast._kernels.input.rows import Rows
-from lda_fast._kernels.sums.moments import Batch
+from lda_fast._kernels.core import Batch, Rows
 from lda_fast._sums.accumulate import accumulate
 from lda_fast._sums.products import symmetric, workers_for
 
@@ -23,7 +22,9 @@ def assert_right(moments, X, y, weights=None):
     expected = reference.Moments(X, y, weights)
     assert_close(moments.counts, expected.counts, 1e-12)
     assert_close(moments.means, expected.means, 1e-12)
-    matrices = symmetric(moments.matrices(moments.per_class, 1))
+    matrices = symmetric(
+        moments.within.matrices(len(moments.counts) if moments.per_class else 1, 1)
+    )
     wanted = expected.class_scatter if moments.per_class else expected.within[None]
     assert_close(matrices, wanted, 1e-12)
 
@@ -54,8 +55,9 @@ def test_threads_change_no_bits(n_rows, n_features, n_classes, dtype, per_class,
     assert_right(serial, X, y, weights)
     for n_threads in (2, 3, 16):
         shared = summed(X, y, weights, per_class, n_threads)
-        for name in ("counts", "typical_weights", "shift", "remainder", "gram", "factor"):
+        for name in ("counts", "typical_weights", "shift", "remainder"):
             assert np.array_equal(getattr(shared, name), getattr(serial, name)), name
+        assert_identical(shared.within.arrays(), serial.within.arrays())
 
 
 @pytest.mark.parametrize(
@@ -80,7 +82,7 @@ def test_a_factor_from_every_layout(layout):
     X, y = clouds(140, 1_027, 2)
     weights = uneven_weights(140)
     moments = summed(LAYOUTS[layout](X), y, weights)
-    assert len(moments.factor) == np.count_nonzero(weights)
+    assert len(moments.within.factor) == np.count_nonzero(weights)
     assert_right(moments, X, y, weights)
 
 

@@ -7,10 +7,9 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 from scipy.special import log_softmax
 
+from lda_fast._core.scoring import make_scorer, score_table
 from lda_fast._input.table import Table, matrix_table
-from lda_fast._kernels.score.finish import Finish
-from lda_fast._kernels.score.plan import Recipe
-from lda_fast._predictors.scoring import make_scorer, score_table
+from lda_fast._kernels.core import Finish, Recipe
 
 
 def drawn(n_rows, d, k, *, rank=None, separation=1.0, seed=0):

@@ -1,23 +1,25 @@
 """The blocked factorisation and solves, and the test for singularity that follows them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from scipy import linalg
 
-from lda_fast._kernels.runtime import pool
+from lda_fast._kernels import core
 from lda_fast._runtime.blas import lapack, with_blas
-from lda_fast._solvers.settings import Target
-from lda_fast._solvers.system import Sample, System, Units
 
 
 def factor_of(matrix, n_threads=1):
     """Cholesky's factor by the kernels, unshrunk and unscaled, or None."""
-    ones, counts = np.ones(len(matrix)), np.full(2, 1e6)
-    sample = Sample(counts, counts, 2e6, 2e6, 2e6 - 2, (1.0, 1.0, 1.0), True)
-    offsets = np.zeros((2, len(matrix)))
-    units = Units(ones, ones, ones)
-    system = System(units, np.triu(matrix), None, 1.0, sample, offsets, Target.DIAGONAL)
-    return with_blas(lambda: lapack.cholesky(system, 0.0, n_threads)[0], 1e6)
+    ones, weights = np.ones(len(matrix)), np.full(2, 1e6)
+    system = SimpleNamespace(
+        units=SimpleNamespace(scale=ones, whitening=ones),
+        divisor=1.0,
+        offsets=np.zeros((2, len(matrix))),
+        counts=core.count_rows(weights, np.ones(2), weights),
+    )
+    return with_blas(lambda: lapack.cholesky(np.triu(matrix), system, 0.0, n_threads)[0], 1e6)
 
 
 def with_eigenvalues(values, seed=0):
@@ -47,10 +49,24 @@ def test_factor_and_solves_equal_lapacks_with_the_same_bits_on_any_threads(d):
             assert np.array_equal(divided(rows, transposed, 3), found)
 
 
+@pytest.mark.parametrize("n_rows", [0, 1, 600])
+def test_solving_whitens_divides_twice_and_whitens(n_rows):
+    generator = np.random.default_rng(n_rows)
+    factor = factor_of(np.eye(300) + 0.5)
+    rows, whitening = generator.normal(size=(n_rows, 300)), generator.uniform(size=300)
+    expected = rows * whitening
+    with_blas(lambda: lapack.divide(expected, factor, False), 1e6)
+    with_blas(lambda: lapack.divide(expected, factor, True), 1e6)
+    with_blas(lambda: lapack.solve(rows, factor, whitening, 3), 1e6)
+    assert np.array_equal(rows, expected * whitening)
+    with pytest.raises(ValueError, match="300 C-ordered items"):
+        lapack.solve(rows, factor, whitening[1:])
+
+
 def test_helpers_take_part():
-    matrix, before = np.eye(1030) + 0.5, pool.count_helped_ranges()
+    matrix, before = np.eye(1030) + 0.5, core.count_helped_ranges()
     assert any(
-        factor_of(matrix, 2).any() and pool.count_helped_ranges() > before for _ in range(99)
+        factor_of(matrix, 2).any() and core.count_helped_ranges() > before for _ in range(99)
     )
 
 

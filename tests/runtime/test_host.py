@@ -19,11 +19,11 @@ from models import MODELS
 from threadpoolctl import threadpool_info, threadpool_limits
 
 from lda_fast import Scatter
+from lda_fast._core.problem import Problem
+from lda_fast._core.settings import Rule, Settings
+from lda_fast._core.whiten import whitener_for
 from lda_fast._input import as_table
 from lda_fast._runtime import threads
-from lda_fast._solvers.linear import LinearSolver
-from lda_fast._solvers.problem import Problem
-from lda_fast._solvers.settings import Settings
 from lda_fast._sums.accumulate import accumulate
 from lda_fast._sums.moments import merge
 
@@ -140,7 +140,7 @@ def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads, as
         from threadpoolctl import threadpool_info
         from lda_fast._runtime import blas
         from lda_fast._runtime.threads import _Job, abandoned
-        from lda_fast._solvers.pairs import _PairSolver
+        from lda_fast._models.pairwise.solver import PairwiseSolver
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = PairwiseLDA(n_threads={n_threads}).fit(X[:500], y[:500])
@@ -149,7 +149,7 @@ def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads, as
             blas_threads = [library["num_threads"] for library in threadpool_info()]
             return model.predict_proba(X[:500]).tobytes(), blas_threads
 
-        def stall_until_the_caller_gives_up(_, pairs):
+        def stall_until_the_caller_gives_up(_, pairs, *results):
             begun.append(pairs)
             if pairs is begun[0]:
                 os.kill(os.getpid(), signal.SIGINT)
@@ -157,7 +157,7 @@ def test_ctrl_c_stops_a_long_solve_and_changes_nothing(run_script, n_threads, as
 
         before, begun, stop, stopped = state(), [], _Job.stop, threading.Event()
         _Job.stop = lambda job: (stop(job), stopped.set())
-        _PairSolver.solve = stall_until_the_caller_gives_up
+        PairwiseSolver.solve = stall_until_the_caller_gives_up
         if {aside}:
             blas.SERIAL_BLAS_WORK = blas.LONG_BLAS_WORK = 0
         try:
@@ -182,7 +182,7 @@ def test_each_step_of_a_wide_fit_can_be_interrupted_midway(step):
         "accumulate": lambda: accumulate(as_table(rows), labels, None, False, 1),
         "spread": lambda: moments.check_range(None),
         "merge": lambda: merge(moments, moments, 1),
-        "solve": lambda: LinearSolver.of(Problem(moments, Settings()), 1),
+        "solve": lambda: whitener_for(Problem(moments, Settings()).system(1), Rule.IF_NEEDED, 1),
     }[step]
     # Ctrl-C is seen wherever this flag is looked at. It goes up at the third look.
     context, looks = copy_context(), iter([False, False, True])

@@ -12,14 +12,14 @@ from datasets import clouds
 from patience import HANG_SECONDS
 
 from lda_fast import LDA, PairwiseLDA
-from lda_fast._kernels.runtime import pool
+from lda_fast._kernels import core
 from lda_fast._runtime.threads import _Job, run_tasks
 
 
 def until_helped(call):
     """Repeat a call until a helper has done part of one. On a busy machine it may come too late."""
-    before, deadline = pool.count_helped_ranges(), time.monotonic() + HANG_SECONDS
-    while pool.count_helped_ranges() == before:
+    before, deadline = core.count_helped_ranges(), time.monotonic() + HANG_SECONDS
+    while core.count_helped_ranges() == before:
         assert time.monotonic() < deadline, "no helper took part"
         call()
 
@@ -85,9 +85,9 @@ def test_callers_that_compete_for_the_helpers_get_their_own_answers():
 
 def test_one_thread_means_no_helper():
     X, y = clouds(30_000, 40, 9)
-    before = pool.count_helped_ranges()
+    before = core.count_helped_ranges()
     answers(LDA(n_threads=1).fit(X, y), X)
-    assert pool.count_helped_ranges() == before
+    assert core.count_helped_ranges() == before
 
 
 @pytest.mark.parametrize("n_threads", [2, 5])

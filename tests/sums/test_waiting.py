@@ -18,11 +18,11 @@ def test_waiting_batches_are_summed_at_the_limit(monkeypatch, batch_rows, n_to_f
     X, y = clouds(30 + (n_to_fill + beyond) * batch_rows, 3, 3)
     model, summed = LDA().fit(X[:30], y[:30]), []
 
-    def stacked(last, label_type):
+    def joined_batches(last, label_type):
         summed.append(last.n_batches)
-        return waiting.stacked(last, label_type)
+        return waiting.joined_batches(last, label_type)
 
-    monkeypatch.setattr(stream, "stacked", stacked)
+    monkeypatch.setattr(stream, "joined_batches", joined_batches)
     for start in range(30, len(X), batch_rows):
         model.partial_fit(X[start : start + batch_rows], y[start : start + batch_rows])
     assert summed == ([] if beyond < 0 else [n_to_fill])

@@ -1,5 +1,5 @@
 # Screening: bound every class's score from rounded rows and weights, and list the classes that
-# could be among a row's best. ../score/screen.pyx derives the bounds, and scores those in full.
+# could be among a row's best. ../score/screen.pxi derives the bounds, and scores those in full.
 
 cdef enum:
     SCREEN_ROWS = INTEGER_VECTORS * LANES

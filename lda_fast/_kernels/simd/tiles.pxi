@@ -4,10 +4,10 @@
 #
 #     input --pack.pxi--> packed rows --score*.pxi--> tiles of scores --finish.pxi--> write.pxi
 #
-# To add a last step (such as a new kind of probability), name it in ../score/finish.pxd and
-# finish.pyi, write its arithmetic in finish.pxi, and call that from `conclude` in sweep.pxi. List
+# To add a last step (such as a new kind of probability), name it in ../layout.pxd and
+# ../core.pyi, write its arithmetic in finish.pxi, and call that from `conclude` in sweep.pxi. List
 # it in `needs_all_scores` there if it needs a row's scores all at once, and price it in
-# ../score/cost_model.pyx. A predictor then asks for it in a `Recipe`.
+# ../score/scorer.pxi. A predictor then asks for it in a `Recipe`.
 
 include "vectors.pxi"
 include "source.pxi"

@@ -1,0 +1,181 @@
+"""What the solvers of all models start from. docs/mathematics.md has the definitions."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, cast
+
+import numpy as np
+
+from lda_fast._common import Floats, Indices, Realigned
+from lda_fast._core.settings import ESTIMATES, Estimate, Rule, Settings, ShrinkTo
+from lda_fast._input import show_labels
+from lda_fast._kernels.core import class_constants, common_units, count_rows, known_amount, units_of
+from lda_fast._runtime.blas import lapack
+from lda_fast._runtime.errors import NotFittedError
+from lda_fast._sums.covariance import Covariance, require_matrices
+from lda_fast._sums.moments import Moments
+from lda_fast._sums.products import symmetric
+
+
+class RowCounts(NamedTuple):
+    """What the rows of some classes count for. Without weights, each counts for 1."""
+
+    weights: Floats  # each class's total
+    rows: Floats  # each class's effective rows; 0 for one without weight
+    total: float  # of the weights
+    n: float  # the total of the effective rows
+    freedom: float  # the effective degrees of freedom within classes
+    divisors: tuple[float, float, float]  # in the order of `Estimate`
+    spread: bool  # whether any class has more than one row to show its spread
+
+    @staticmethod
+    def of(moments: Moments, classes: Indices | slice = slice(None)) -> "RowCounts":
+        typical, whole = moments.typical_weights[classes], moments.whole_rows[classes]
+        return RowCounts(*count_rows(moments.counts[classes], typical, whole))
+
+    def divisor(self, estimate: Estimate) -> float:
+        """What the scatter is divided by."""
+        return self.divisors[list(ESTIMATES).index(estimate)]
+
+
+class Units(NamedTuple):
+    """What to multiply each feature by."""
+
+    scale: Floats  # 1 / its within-class deviation; 0 if it has none
+    whitening: Floats  # the same, but for a separating feature what gives it unit variance
+    deviation: Floats  # over all rows; 0 if it has none
+    n_ordinary: int  # how many have a scale
+
+    @property
+    def separating(self) -> Indices:
+        """The features that vary between classes and not within any."""
+        features: Indices = (self.scale != self.whitening).nonzero()[0]
+        return features
+
+
+class System(NamedTuple):
+    """S = a pooled scatter / divisor, and the class offsets that it will divide."""
+
+    scatter: Covariance
+    divisor: float
+    units: Units
+    counts: RowCounts
+    offsets: Floats
+    shrink_to: ShrinkTo
+
+    def known_amount(self, shrinkage: float | Rule) -> float | None:
+        """The amount of shrinkage, if counts alone settle it."""
+        return known_amount(shrinkage, self.counts.freedom, self.units.n_ordinary)
+
+    def in_units_for(self, shrinkage: float | Rule) -> "System":
+        """In the units where the target of shrinkage is a multiple of the identity.
+
+        Unshrunk, each feature keeps its own unit, in which rounding is judged best.
+        """
+        if self.shrink_to == ShrinkTo.DIAGONAL or self.known_amount(shrinkage) == 0:
+            return self
+        units = Units(*common_units(*self.units[:2]), *self.units[2:])
+        return self._replace(units=units, shrink_to=ShrinkTo.DIAGONAL)
+
+    def shrunk(self, amount: float, n_threads: int) -> Floats:
+        """S after shrinkage, in the features' own units."""
+        require_matrices(1, len(self.units.scale), 3)
+        system = self.in_units_for(amount)
+        whitening = system.units.whitening
+        lengths = np.divide(1, whitening, out=np.zeros(len(whitening)), where=whitening > 0)
+        matrix = lapack.shrunk(self.scatter.matrices(1, n_threads)[0], system, amount)
+        matrix *= lengths
+        matrix *= lengths[:, None]
+        return symmetric(matrix)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(Realigned):
+    """A linear model's scores: (x - centre) weights' + bias, a row for each class or pair."""
+
+    centre: Floats
+    deviation: Floats | None  # of the rows from the centre; unknown for imported weights
+    priors: Floats
+    weights: Floats
+    bias: Floats  # with the priors, without the costs; -inf for a class that is left out
+    shrinkage: Floats  # shape (), or one a pair
+
+
+class Problem:
+    """Counts, priors, units and class offsets. It refuses sums that no model can be fitted to."""
+
+    def __init__(self, moments: Moments, settings: Settings, n_threads: int = 1) -> None:
+        self.moments, self.settings = moments, settings
+        self.counts = counts = RowCounts.of(moments)
+        self.k = len(moments.counts.nonzero()[0])  # the classes that have rows
+        # The rows behind a test: weights count rows, unless they are too light to be counts.
+        self.n = max(counts.total, counts.freedom + self.k)
+        if self.k < 2 or not (counts.spread or moments.n_rows > self.k):
+            raise self._too_few_rows()
+        settings.check(moments.classes, moments.within.n_features)
+        shares = moments.counts / counts.total
+        self.priors = shares if settings.priors is None else self._given_priors()
+        self.centre, self.offsets = moments.centred(self.priors, n_threads)
+        means = moments.shift, moments.remainder
+        scale, whitening, deviation = units_of(counts, moments.spread, *means, moments.all_float32)
+        self.units = Units(scale, whitening, deviation, len(scale.nonzero()[0]))
+        self.deviation = deviation  # of the rows from the centre
+        if settings.priors is not None:  # they can put it far from most rows
+            away = np.einsum("k,kd->d", shares, self.offsets)
+            self.deviation = np.where(deviation > 0, np.hypot(deviation, away), 0)
+
+    def _too_few_rows(self) -> NotFittedError:
+        """A stream may pass through these states, in which it is not fitted yet."""
+        moments = self.moments
+        if self.k == 0:
+            return NotFittedError(
+                "There is nothing to fit: 0 rows in 0 classes have a weight above zero. "
+                "Give rows of at least 2 classes."
+            )
+        if self.k == 1:
+            return NotFittedError(
+                f"A model needs at least 2 classes, but has {moments.n_rows:g} rows of 1 class, "
+                f"{show_labels(moments.classes[moments.counts > 0])}. Add rows of another class."
+            )
+        return NotFittedError(
+            f"A model needs more rows than classes to see the spread within them, but has "
+            f"{self.n:g} rows in {self.k} classes. Add rows."
+        )
+
+    def _given_priors(self) -> Floats:
+        counts = self.moments.counts
+        shares = np.multiply(counts > 0, cast(Floats, self.settings.prior_weights(len(counts))))
+        if not np.count_nonzero(shares):
+            raise ValueError(
+                f"priors are 0 for every class that has rows: {self.settings.priors}. "
+                "Give one of them a prior."
+            )
+        priors: Floats = shares / shares.sum()
+        return priors
+
+    def system(self, n_threads: int, pair: Indices | None = None) -> System:
+        """The covariance that all classes share, or that two of them do."""
+        moments, estimate, between = self.moments, self.settings.covariance, None
+        within, counts, offsets = moments.within, self.counts, self.offsets
+        if pair is not None:
+            within, counts = within.of_classes(pair), RowCounts.of(moments, pair)
+            offsets, (first, second) = offsets[pair], counts.weights
+            if estimate == Estimate.TOTAL:
+                between = (offsets[:1] - offsets[1:]) * (first * (second / counts.total)) ** 0.5
+        elif estimate == Estimate.TOTAL:
+            between = moments.between_factor()
+        scatter, divisor = within.pooled(between, n_threads), counts.divisor(estimate)
+        return System(scatter, divisor, self.units, counts, offsets, self.settings.shrink_to)
+
+    def solution(self, weights: Floats, shrinkage: float, n_threads: int = 1) -> Solution:
+        """The pooled model whose weights are the offsets times some inverse covariance."""
+        bias = class_constants(self.priors, weights, self.offsets, n_threads)
+        return Solution(
+            self.centre, self.deviation, self.priors, weights, bias, np.array(shrinkage)
+        )
+
+
+def blas_work(moments: Moments) -> float:
+    """Roughly the multiply-adds of the largest step in solving."""
+    k, d = moments.shift.shape
+    side = min(d, moments.within.n_rows + k)
+    return float(side * d * (side + k))

@@ -1,0 +1,110 @@
+from typing import Any
+
+from lda_fast._common import Array, Floats, Indices
+from lda_fast._kernels.core import Metric, ModelScorer, StackedLinear, StackedSource, StackedSums
+
+# A `shrinkage` is an amount, or "oas", "auto" or "if_needed". `settings` has such a `shrinkage`, a
+# `covariance` ("pooled", "mle" or "total") and `shrink_to` ("diagonal" or "identity").
+# A `system` holds its `units` (with `scale` and `whitening`), `divisor`, `offsets` and `counts`.
+
+def cholesky(
+    matrix: Floats, system: Any, shrinkage: float | str, most_threads: int = 1
+) -> tuple[Floats | None, float]:
+    """U with U'U the standardised, shrunk covariance, or None if singular; and the amount."""
+
+def shrunk(matrix: Floats, system: Any, amount: float) -> Floats:
+    """The upper triangle of the standardised, shrunk covariance."""
+
+def solve(rows: Floats, factor: Floats, whitening: Floats, most_threads: int = 1) -> None:
+    """rows <- rows S^-1 in place, given the factor of `cholesky` and the system's whitening."""
+
+def spectral_amount(
+    shrinkage: float | str,
+    given_counts: Any,
+    shape: tuple[float, float, int],
+    values: Floats,
+    points: Floats,
+    n_ordinary: int,
+) -> tuple[float, Floats]:
+    """The automatic amount from eigenvalues, and the effective rows behind it.
+
+    See Reduced in solve/amounts.pxi for the arguments.
+    """
+
+def divide(rows: Floats, factor: Floats, transposed: bool, most_threads: int = 1) -> None:
+    """rows <- rows U^-1, or rows U^-T, in place."""
+
+class PairSolver:
+    """The two-class models of (k, d, d) scatters. `moments` gives only their classes' counts."""
+
+    def __init__(
+        self, scatters: Floats, moments: Any, offsets: Floats, units: Any, settings: Any
+    ) -> None: ...
+    def solve(self, pairs: Indices, gaps: Floats, amounts: Floats) -> Indices:
+        """Write each pair's amount, and turn its gap into its weights, in place.
+
+        Returns the singular pairs, whose gaps are untouched.
+        """
+
+def eigen(matrix: Floats) -> tuple[Floats, Floats]:
+    """Ascending eigenvalues, and the matrix overwritten with their vectors as rows."""
+
+def singular_directions(matrix: Floats) -> tuple[Floats, Floats]:
+    """Descending singular values, and the right vectors as rows."""
+
+def invert_classes(
+    given: Any, scatters: Floats, shares: Floats, factors: Floats, log_determinants: Floats
+) -> int | None:
+    """Write each class's factor and add to its log determinant; return a class that is singular.
+
+    given: what the covariances are made of: `pooled`, `ridge`, `least`, `scale` and `whitening`.
+    shares: (k, 2), what to multiply a class's scatter by, and the pooled one.
+    """
+
+class LinearSettings:
+    """The settings of many models of k classes and d features."""
+
+    def __init__(
+        self, settings: Any, k: int, d: int, priors: Floats | None, all_float32: bool
+    ) -> None: ...
+
+def solve_models(
+    settings: LinearSettings,
+    sums: StackedSums,
+    solution: StackedLinear,
+    models: range,
+    seconds: float,
+    most_threads: int,
+) -> Indices:
+    """Solve these models, which takes about so long on one thread. Returns those it declines."""
+
+class FoldLoop:
+    """Cross-validates linear models on any of several vectors of labels.
+
+    codes: (vectors, rows), as intc.
+    weights: None, or of shape (vectors or 1, rows).
+    train, test: (vectors, folds, rows), as uint8: how many times each row is used.
+    float32: whether a user would get probabilities as float32.
+    """
+
+    def __init__(
+        self,
+        settings: list[LinearSettings],
+        scorer: ModelScorer,
+        metric: Metric,
+        float32: bool,
+        codes: Array,
+        weights: Floats | None,
+        train: Array,
+        test: Array,
+        tables: Any,
+        integer_table: object,
+    ) -> None: ...
+    def run(
+        self, source: StackedSource, jobs: Indices, seconds: float, most_threads: int
+    ) -> Floats:
+        """Scores of shape (jobs, settings, folds), for jobs that are pairs (matrix, vector).
+
+        A job that Python must solve or refuse has NaN for all its scores. BLAS must be held to one
+        thread, and jobs of one matrix are quickest side by side.
+        """

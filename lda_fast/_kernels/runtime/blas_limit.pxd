@@ -1,1 +1,0 @@
-cdef void limit_this_thread_for_good() noexcept nogil

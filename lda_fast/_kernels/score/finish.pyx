@@ -1,1 +1,0 @@
-"""Gives Python the enum `Finish`, which finish.pxd defines."""
