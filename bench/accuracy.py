@@ -9,23 +9,28 @@ import datasets
 import numpy as np
 import pytest
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.dummy import DummyClassifier
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from threadpoolctl import threadpool_limits
 
 import lda_fast
 
-from .report import progress, say, table, verdict
+from .report import progress, say, table
 from .work import Array
 
-OURS, DEFAULT, SHRUNK = "LDA", "scikit-learn", 'its lsqr, "auto"'
+OURS, LOGISTIC = ("LDA", "PairwiseLDA", "QDA"), "logistic regression"
 MODELS: dict[str, Callable[[], Any]] = {
-    OURS: lda_fast.LDA,
-    "PairwiseLDA": lda_fast.PairwiseLDA,
-    DEFAULT: LinearDiscriminantAnalysis,
-    SHRUNK: lambda: LinearDiscriminantAnalysis("lsqr", "auto"),
+    **{name: getattr(lda_fast, name) for name in OURS},
+    "scikit-learn": LinearDiscriminantAnalysis,
+    'its lsqr, "auto"': lambda: LinearDiscriminantAnalysis("lsqr", "auto"),
+    LOGISTIC: lambda: make_pipeline(StandardScaler(), LogisticRegression(max_iter=2000)),
+    "guessing": DummyClassifier,
 }
 ROWS_A_FEATURE = (0.3, 1, 3, 10)
-# How many points of error LDA may lie behind.
-BEHIND_DEFAULT, BEHIND_BETTER, MOONSHOT = 1, 5, 3
+# With fewer, most classes' probabilities rest on a single row, or on none.
+FEWEST_ROWS_A_CLASS = 3
 MOST_TEST_ROWS = 4000
 LEAST_PROBABILITY = 1e-15
 
@@ -52,7 +57,7 @@ def _draws(y: Array, n_rows: int, n_features: int) -> list[Array]:
 def _figures(name: str, X: Array, y: Array, X_test: Array, y_test: Array) -> tuple[float, float]:
     """Return one fit's percentage of errors and its log loss."""
     with warnings.catch_warnings():
-        if name in (DEFAULT, SHRUNK):
+        if name not in OURS:
             warnings.simplefilter("ignore")  # It warns of each class of one row.
         model = MODELS[name]().fit(X, y)
         errors = 100 * np.mean(model.predict(X_test) != y_test)
@@ -69,14 +74,8 @@ def _mean_figures(split: datasets.Split, samples: list[Array]) -> dict[str, Arra
     }
 
 
-def _judged(errors: dict[str, float]) -> str:
-    behind_default = errors[OURS] - errors[DEFAULT]
-    behind_better = errors[OURS] - min(errors[DEFAULT], errors[SHRUNK])
-    met = behind_default <= BEHIND_DEFAULT and behind_better <= BEHIND_BETTER
-    return "moonshot" if met and behind_better <= MOONSHOT else verdict(met)
-
-
-def _lines(name: str, split: datasets.Split) -> list[list[Any]]:
+def _lines(name: str, split: datasets.Split, ratios: list[list[float]]) -> list[list[Any]]:
+    """Also add our models' log losses, over that of logistic regression, to the ratios."""
     (available, n_features), n_classes = split.X_train.shape, len(np.unique(split.y_train))
     sizes = [round(ratio * n_features) for ratio in ROWS_A_FEATURE]
     lines = []
@@ -84,14 +83,10 @@ def _lines(name: str, split: datasets.Split) -> list[list[Any]]:
         progress(f"{name}, {n_rows} rows")
         samples = _draws(split.y_train, n_rows, n_features)
         figures = _mean_figures(split, samples)
-        errors = {model: pair[0] for model, pair in figures.items()}
-        lines.append(
-            [
-                *(name, f"{n_rows / n_features:.2g}", n_rows, len(samples)),
-                *(f"{error:.1f} ({loss:.2f})" for error, loss in figures.values()),
-                _judged(errors) if n_rows > n_classes else "",
-            ]
-        )
+        if n_rows >= FEWEST_ROWS_A_CLASS * n_classes:
+            ratios.append([figures[model][1] / figures[LOGISTIC][1] for model in OURS])
+        cells = [f"{error:.1f} ({loss:.2f})" for error, loss in figures.values()]
+        lines.append([name, n_rows, len(samples), *cells])
     return lines
 
 
@@ -99,13 +94,12 @@ def run(options: Namespace) -> bool:
     say("## Accuracy")
     say(
         "Test errors in percent, and log loss in brackets: means over seeded draws of training "
-        "rows. A class that a draw lacks counts toward the errors and not toward the log loss, "
-        f"whose probabilities are cut off at {LEAST_PROBABILITY:g}. A set with under "
-        f"{ROWS_A_FEATURE[0]} rows a feature is fitted whole. Where rows outnumber classes, LDA "
-        f"is to be at most {BEHIND_DEFAULT} point behind scikit-learn's default, and "
-        f"{BEHIND_BETTER} behind the better of its two; {MOONSHOT} is the moonshot."
+        f"rows, {ROWS_A_FEATURE} for each feature. A class that a draw lacks counts toward the "
+        "errors and not toward the log loss, whose probabilities are cut off at "
+        f"{LEAST_PROBABILITY:g}. A set with fewer rows is fitted whole."
     )
-    lines = []
+    lines: list[list[Any]] = []
+    ratios: list[list[float]] = []
     for name in ("digits", *datasets.NAMES):
         if options.match not in name:
             continue
@@ -115,9 +109,14 @@ def run(options: Namespace) -> bool:
             say(f"**Left out**: {absence}.")
             continue
         with threadpool_limits(1, "blas"):  # Many small fits are quickest on one thread.
-            lines += _lines(name, split)
-    table(["set", "rows a feature", "rows", "draws", *MODELS, "verdict"], lines)
-    verdicts = [line[-1] for line in lines if line[-1]]
-    met = len(verdicts) - verdicts.count(verdict(False))
-    say(f"Met in {met} of {len(verdicts)} lines, and the moonshot in {verdicts.count('moonshot')}.")
+            lines += _lines(name, split, ratios)
+    table(["set", "rows", "draws", *MODELS], lines)
+    if ratios:
+        means = np.exp(np.log(ratios).mean(axis=0))
+        say(
+            f"Over the {len(ratios)} lines with {FEWEST_ROWS_A_CLASS} rows a class or more, the "
+            "geometric mean of the log loss over that of logistic regression is "
+            + ", ".join(f"{mean:.2f} for {name}" for name, mean in zip(OURS, means, strict=True))
+            + "."
+        )
     return True

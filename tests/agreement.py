@@ -99,7 +99,9 @@ def assert_predicts_like(model, oracle, X, tolerance=DOUBLE, *, given=None, log_
     """
     actual = answers(model, X if given is None else given)
     if log_volume and not hasattr(model, "boundary"):
-        actual["decision_function"] = actual["decision_function"].astype(float) + log_volume
+        actual["decision_function"] = (
+            actual["decision_function"].astype(float) + log_volume / oracle.temperature_
+        )
     assert_array_equal(model.classes_, oracle.classes_)
     for name, expected in answers(oracle, X).items():
         assert actual[name].shape == expected.shape, name

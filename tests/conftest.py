@@ -1,5 +1,7 @@
 """Options and fixtures for the whole suite."""
 
+import signal
+
 import agreement
 import datasets
 import pytest
@@ -26,6 +28,7 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without it
     config.addinivalue_line("markers", "slow: takes long or much memory; runs only with --slow")
     config.addinivalue_line("markers", "real_data: reads the folder that LDA_FAST_DATA names")
 

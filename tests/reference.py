@@ -10,8 +10,10 @@ line can be checked against the definitions by eye. The classes mirror the packa
 from itertools import combinations
 
 import numpy as np
-from textbook.covariance import NO_VARIANCE, SMALL_VARIANCE, Features
+from textbook.covariance import NO_VARIANCE, ROUNDING, SMALL_VARIANCE, Features
 from textbook.moments import Moments, between_scatter, weighted_mean
+from textbook.shrinkage import needs_shrinkage
+from textbook.temperature import squared_distances, temperature_of
 
 
 def log_softmax(scores):
@@ -22,8 +24,8 @@ def log_softmax(scores):
 class Model:
     """What all the models share."""
 
-    def __init__(self, priors, costs, shrinkage, shrink_to, covariance):
-        self.priors, self.costs = priors, costs
+    def __init__(self, priors, costs, shrinkage, shrink_to, covariance, temperature):
+        self.priors, self.costs, self.temperature = priors, costs, temperature
         self.shrinkage, self.shrink_to, self.covariance = shrinkage, shrink_to, covariance
 
     def fit(self, X, y, sample_weight=None):
@@ -43,8 +45,23 @@ class Model:
             self._log_priors = np.log(self.priors_)
         self._costs = np.broadcast_to(1.0 if self.costs is None else self.costs, (n_classes,) * 2)
         self.xbar_ = weighted_mean(self.priors_, self.means_)
-        self._solve(moments, Features(moments, self.shrink_to))
+        self._shares = moments.counts / moments.counts.sum()
+        self._solve(moments, Features(moments, self.shrink_to, bool(self.shrinkage)))
         return self
+
+    def _temper(self, moments, features, amount, distances, shares):
+        kind = "total" if self.covariance == "total" else "pooled"
+        is_estimated = isinstance(self.shrinkage, str) and np.any(amount) and kind != "total"
+        counts = features.effective_rows(moments.group(), kind)
+        self.temperature_ = temperature_of(
+            self.temperature,
+            is_estimated,
+            distances,
+            shares,
+            *counts,
+            features.ordinary.sum(),
+            isinstance(self, BayesModel),
+        )
 
     def _log_odds(self, first, second):
         return (
@@ -65,6 +82,10 @@ class Model:
 
 class BayesModel(Model):
     """A model whose ``scores`` are the log posteriors, but for a term that all classes share."""
+
+    def _temper(self, moments, features, amount, distances):
+        super()._temper(moments, features, amount, distances, self._shares)
+        self._log_priors = self._log_priors + np.log(self._shares) * (1 / self.temperature_ - 1)
 
     def decision_function(self, X):
         scores = self.scores(X)
@@ -96,8 +117,9 @@ class LDA(BayesModel):
         shrinkage="if_needed",
         shrink_to="diagonal",
         covariance="pooled",
+        temperature="if_needed",
     ):
-        super().__init__(priors, costs, shrinkage, shrink_to, covariance)
+        super().__init__(priors, costs, shrinkage, shrink_to, covariance, temperature)
         self.n_components, self.rank = n_components, rank
 
     def _solve(self, moments, features):
@@ -108,7 +130,7 @@ class LDA(BayesModel):
         axes, variances = self._axes(self.whitener)
         # Each axis has variance 1 under S, so its scatter is what S was divided by.
         scatter_within, scalings = np.full(len(variances), group.divisor(self.covariance)), axes
-        if self.covariance == "total":  # Then part of that scatter lies between classes.
+        if self.covariance == "total" and features.has_spread:  # Then some lies between classes.
             projected = (self.means_ - self.xbar_)[:, features.ordinary] @ axes[features.ordinary]
             between = np.diag(between_scatter(group.counts, projected))
             scatter_within -= (1 - self.shrinkage_) * between
@@ -122,8 +144,9 @@ class LDA(BayesModel):
 
         self._basis = self.whitener if self.rank is None else axes[:, : self.rank]
         centres = (self.means_ - self.xbar_) @ self._basis
-        self._weights = centres @ self._basis.T
-        self._constants = self._log_priors - np.sum(centres**2, axis=1) / 2
+        self._temper(moments, features, inverse.amount, squared_distances(centres))
+        self._weights = centres @ self._basis.T / self.temperature_
+        self._constants = self._log_priors - np.sum(centres**2, axis=1) / 2 / self.temperature_
         self.coef_, self.intercept_ = self._weights, self._constants - self._weights @ self.xbar_
         if len(self.classes_) == 2:
             self.coef_, self.intercept_ = np.diff(self.coef_, axis=0), np.diff(self.intercept_)
@@ -154,8 +177,8 @@ class LDA(BayesModel):
 
     def discriminants(self):
         centres = self.means_ @ self._basis
-        constants = self._log_priors - np.sum(centres**2, axis=1) / 2
-        return np.column_stack([constants, centres @ self._basis.T])
+        constants = self._log_priors - np.sum(centres**2, axis=1) / 2 / self.temperature_
+        return np.column_stack([constants, centres @ self._basis.T / self.temperature_])
 
     def boundary(self, a, b):
         first, second = self._index(a), self._index(b)
@@ -188,35 +211,63 @@ class QDA(BayesModel):
         shrinkage="if_needed",
         shrink_to="diagonal",
         covariance="unbiased",
+        temperature="if_needed",
     ):
-        super().__init__(priors, costs, shrinkage, shrink_to, covariance)
+        super().__init__(priors, costs, shrinkage, shrink_to, covariance, temperature)
         self.pooling = pooling
 
     def _solve(self, moments, features):
         group, kind = moments.group(), {"unbiased": "pooled", "mle": "mle"}[self.covariance]
-        pooled = features.invert(group, kind, self.shrinkage)
         divisors, size = group.class_divisors(kind), features.ordinary.sum()
-        pooling = self.pooling
-        if pooling == "auto":
-            rows, _ = features.effective_rows(group, kind)
+        rows, freedom = features.effective_rows(group, kind)
+        pooling, shrinkage, is_automatic = self.pooling, self.shrinkage, self.pooling == "auto"
+        if is_automatic:
             pooling = size / (np.maximum(rows, 1) - 1 + size) if size else 0.0
-        self.pooling_, self.shrinkage_ = np.where(divisors > 0, pooling, 1.0), pooled.amount
+            if shrinkage == "if_needed" and needs_shrinkage(freedom / len(rows), size):
+                shrinkage = "auto"
+        pooled = features.invert(group, kind, shrinkage)
+        amount, self.pooling_ = pooled.amount, np.where(divisors > 0, pooling, 1.0)
+        if is_automatic and isinstance(shrinkage, str) and size:
+            amount *= np.sqrt(size / (freedom / len(rows) + size))
+        self.shrinkage_ = amount
 
-        # (1 - a) ((1 - b) own + b S) + a T is the shrunk S plus (1 - a) (1 - b) (own - S).
-        own = moments.class_scatter / np.where(divisors > 0, divisors, 1)[:, None, None]
-        shares = (1 - self.shrinkage_) * (1 - self.pooling_)[:, None, None]
-        departures = shares * (own - group.covariance(kind))
-        departures *= np.outer(features.ordinary, features.ordinary)
-        self.covariances_ = pooled.shrunk + departures
+        def standardised(covariance):
+            return features.standardised(covariance, features.unit)
+
+        shared, block = standardised(group.covariance(kind)), np.ix_(*[features.ordinary] * 2)
+        has_spread = group.divisor() > 0 and features.has_spread and size
+        target = np.eye(size) * (np.trace(shared) / size if has_spread else 1)
+        self.covariances_ = np.array([pooled.shrunk] * len(rows))
+        for code, scatter in enumerate(moments.class_scatter):
+            own, share, scale = (
+                standardised(scatter) / (divisors[code] or 1),
+                self.pooling_[code],
+                1,
+            )
+            rounding = (
+                ROUNDING * np.abs(self.means_).max(axis=0)[features.ordinary] / features.unit
+            ) ** 2
+            if is_automatic and has_spread and divisors[code] > 0 and any(np.diag(own) > rounding):
+                ratio = max(np.trace(own) / np.trace(shared), SMALL_VARIANCE)
+                ratio, leeway = ratio ** (1 - 1 / max(rows[code], 1)), 3 ** (1 - pooled.amount)
+                scale = min(max(1, ratio / leeway), ratio * leeway)
+            mixed = (1 - amount) * (
+                (1 - share) * own + share * scale * shared
+            ) + amount * scale * target
+            self.covariances_[code][block] = mixed * np.outer(features.unit, features.unit)
 
         # Where no class has variance, none departs: each takes what the pooled model made up.
         self._whitener = pooled.whitener
-        self._whitened = self._whitener.T @ departures @ self._whitener
+        self._whitened = self._whitener.T @ (self.covariances_ - pooled.shrunk) @ self._whitener
         self._whitened += np.eye(self._whitener.shape[1])
         variances = np.linalg.eigvalsh(self._whitened)
         if np.any(variances <= NO_VARIANCE):
             raise ValueError("the covariance of a class is singular")
         self._log_determinants = pooled.log_determinant + np.log(variances).sum(axis=1)
+        of_mean = np.linalg.slogdet(self._whitened.mean(axis=0))[1]
+        distances = squared_distances((self.means_ - self.xbar_) @ self._whitener)
+        distances += 4 * (of_mean - np.log(variances).sum(axis=1).mean())
+        self._temper(moments, features, pooled.amount, distances)
 
     def mahalanobis(self, X):
         distances = []
@@ -226,7 +277,10 @@ class QDA(BayesModel):
         return np.column_stack(distances)
 
     def scores(self, X):
-        return self._log_priors - self.mahalanobis(X) / 2 - self._log_determinants / 2
+        return (
+            self._log_priors
+            - (self.mahalanobis(X) + self._log_determinants) / 2 / self.temperature_
+        )
 
 
 class PairwiseLDA(Model):
@@ -240,8 +294,9 @@ class PairwiseLDA(Model):
         shrinkage="auto",
         shrink_to="diagonal",
         covariance="pooled",
+        temperature="if_needed",
     ):
-        super().__init__(priors, costs, shrinkage, shrink_to, covariance)
+        super().__init__(priors, costs, shrinkage, shrink_to, covariance, temperature)
 
     def _solve(self, moments, features):
         self.pairs_ = np.array(list(combinations(range(len(self.classes_)), 2)))
@@ -254,6 +309,13 @@ class PairwiseLDA(Model):
             amounts.append(inverse.amount)
         self._normals, self.shrinkage_ = np.array(normals), np.array(amounts)
         self.centers_ = np.einsum("pd,pcd->pc", self._normals, self.means_[self.pairs_])
+
+        distances, played = np.full((len(self.classes_),) * 2, np.inf), []
+        for index, first, second in self._duels():
+            gap = self.means_[first] - self.means_[second]
+            distances[first, second] = distances[second, first] = gap @ normals[index]
+            played.append(amounts[index])
+        self._temper(moments, features, played, distances, self.priors_)
 
         first, second = self.pairs_.T
         midpoints = (self.means_ - self.xbar_)[self.pairs_].mean(axis=1)
@@ -293,7 +355,7 @@ class PairwiseLDA(Model):
 
     def decision_function(self, X):
         if len(self.classes_) == 2:
-            return -self.margins(X)[:, 0]
+            return -self.margins(X)[:, 0] / self.temperature_
         return self.votes(X) + self.predict_proba(X) / 2
 
     def predict_log_proba(self, X):
@@ -306,7 +368,9 @@ class PairwiseLDA(Model):
             log_denominators[:, second] = np.logaddexp(
                 log_denominators[:, second], margins[:, index]
             )
-        return log_softmax(np.where(self.priors_ > 0, -log_denominators, -np.inf))
+        return log_softmax(
+            np.where(self.priors_ > 0, -log_denominators / self.temperature_, -np.inf)
+        )
 
     def boundary(self, a, b):
         first, second = self._index(a), self._index(b)

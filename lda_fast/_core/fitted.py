@@ -3,14 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from operator import methodcaller
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeAlias, TypeVar
 
 from lda_fast._common import Array, Floats, Shape, Value
 from lda_fast._core.predictor import Method, Predictor
-from lda_fast._core.problem import Problem, blas_work
+from lda_fast._core.problem import Base, Problem, blas_work
 from lda_fast._core.settings import ESTIMATES, Estimate, Settings
 from lda_fast._files.record import Record
-from lda_fast._input import Features
+from lda_fast._input import Codes, Features, Table
 from lda_fast._kernels.core import Scorer
 from lda_fast._runtime.blas import with_blas
 from lda_fast._runtime.errors import NotFittedError
@@ -18,6 +18,9 @@ from lda_fast._runtime.machine import require_memory
 from lda_fast._sums.stream import Stream
 
 Sums = TypeVar("Sums")
+# From some fitted rows and their codes: each one's log likelihoods under the model of all other
+# rows, up to a term of its own, and a mask of the rows for which those cannot be trusted.
+LeftOut: TypeAlias = Callable[[Table, Codes], tuple[Floats, Array]]
 
 
 class Description(ABC):
@@ -50,7 +53,7 @@ class Description(ABC):
     def solver(self, problem: Problem, n_threads: int) -> Any:
         """An object with a method `solution(n_threads)`, and one for each other result.
 
-        It is made and used only within `Fitted.solving`. A solution has `priors`.
+        It is made and used only within `Fitted.solving`. A solution is a `BaseSolution`.
         """
 
     def solve_together(self, fits: "list[Fitted[Any]]", n_threads: int) -> None:
@@ -66,18 +69,12 @@ class Description(ABC):
         return Method.PREDICT
 
     @abstractmethod
-    def read_results(self, record: Record, priors: Floats, d: int, compact: bool) -> dict[str, Any]:
-        """The stored results by name, with every array checked. The priors have been taken."""
+    def read_results(self, record: Record, base: Base, d: int, compact: bool) -> dict[str, Any]:
+        """The stored results by name, with every array checked. A solution starts with `base`."""
 
-    def left_out(
-        self, fitted: "Fitted[Any]", n_threads: int
-    ) -> Callable[..., tuple[Floats, Array]]:
-        """A closed form for leave-one-out, or else a refusal.
-
-        Given some fitted rows and their codes, it returns each one's posteriors without it, and a
-        mask of the rows for which those cannot be trusted.
-        """
-        raise TypeError(f"leave_one_out takes an LDA, not a {self.name}. Use cross_validate.")
+    def left_out(self, fitted: "Fitted[Any]", n_threads: int) -> LeftOut | None:
+        """A closed form for leave-one-out, if there is one that equals refitting."""
+        return None
 
     def admit(self, k: int, d: int) -> None:
         """Refuse a model that would not fit in memory."""
@@ -86,12 +83,6 @@ class Description(ABC):
             lambda: f"{self.name}, with {k:,} classes of {d:,} features,",
             self.remedy,
         )
-
-
-def no_closed_form(cause: str, remedy: str) -> ValueError:
-    return ValueError(
-        f"leave_one_out has no closed form here: {cause}. {remedy}, or use cross_validate."
-    )
 
 
 class Fitted(Generic[Sums]):

@@ -53,7 +53,9 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
 
     _description: ClassVar[Description]
     _SETTINGS: ClassVar[tuple[str, ...]]
-    shrink_to = "diagonal"  # for pickles of version 0.1.0, which had no such parameter
+    # For the pickles of versions that had no such parameters.
+    shrink_to = "diagonal"
+    temperature: float | str = 1
     n_threads: int | None
     verbose: bool
 
@@ -63,8 +65,10 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
             cls._SAVED_PARAMETERS = names = tuple(cls._defaults())
             cls._SETTINGS = tuple(name for name in names if name not in ("n_threads", "verbose"))
 
-    def _settings(self) -> Settings:
+    def _settings(self, **changes: Any) -> Settings:
         values = attrgetter(*self._SETTINGS)(self)
+        if changes:
+            values = tuple(map(changes.get, self._SETTINGS, values))
         check = _checked if _IMMUTABLE.issuperset(map(type, values)) else _checked.__wrapped__
         return check(self._description, self._SETTINGS, *values)
 
@@ -334,6 +338,11 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
     def priors_(self) -> Floats:
         """The priors in use, summing to 1; shape (k,)."""
         return read_only(self._solution().priors)
+
+    @property
+    def temperature_(self) -> float:
+        """The temperature that was used: 1 is the plain model, and more is softer."""
+        return float(self._solution().temperature)
 
     @property
     def means_(self) -> Floats:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array, Floats, Indices, quietly
-from lda_fast._core.problem import Solution
+from lda_fast._core.problem import BaseSolution, Solution
 from lda_fast._core.scoring import ScreenMaker, fill_in, label_table, make_scorer, score_table
 from lda_fast._input import Features, Table, find_labels, show_labels
 from lda_fast._kernels.core import Finish, Recipe, Scorer
@@ -69,11 +69,11 @@ class Classifier(Predictor):
     """A predictor of labels."""
 
     def __init__(
-        self, features: Features, classes: Array, priors: Floats, costs: Floats | None
+        self, features: Features, classes: Array, solution: BaseSolution, costs: Floats | None
     ) -> None:
         super().__init__(features)
-        self.classes, self.costs = classes, costs
-        self.active: Indices = priors.nonzero()[0]  # the classes that can be predicted
+        self.classes, self.costs, self.temperature = classes, costs, float(solution.temperature)
+        self.active: Indices = solution.priors.nonzero()[0]  # the classes that can be predicted
 
     @property
     def shared_term(self) -> Scorer | None:
@@ -87,7 +87,7 @@ class LinearClassifier(Classifier):
     def __init__(
         self, features: Features, classes: Array, solution: Solution, costs: Floats | None
     ) -> None:
-        super().__init__(features, classes, solution.priors, costs)
+        super().__init__(features, classes, solution, costs)
         self.solution = solution
 
     @abstractmethod

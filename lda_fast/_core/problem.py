@@ -1,19 +1,28 @@
 """What the solvers of all models start from. docs/mathematics.md has the definitions."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, cast
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from lda_fast._common import Floats, Indices, Realigned
+from lda_fast._common import Floats, Indices, Realigned, lazy
 from lda_fast._core.settings import ESTIMATES, Estimate, Rule, Settings, ShrinkTo
 from lda_fast._input import show_labels
-from lda_fast._kernels.core import class_constants, common_units, count_rows, known_amount, units_of
+from lda_fast._kernels.core import (
+    class_constants,
+    common_units,
+    count_rows,
+    known_amount,
+    tempered_log_priors,
+    units_of,
+)
 from lda_fast._runtime.blas import lapack
 from lda_fast._runtime.errors import NotFittedError
 from lda_fast._sums.covariance import Covariance, require_matrices
 from lda_fast._sums.moments import Moments
 from lda_fast._sums.products import symmetric
+
+Base: TypeAlias = tuple[Floats, Floats, Floats]  # the fields of a `BaseSolution`
 
 
 class RowCounts(NamedTuple):
@@ -60,7 +69,7 @@ class System(NamedTuple):
     units: Units
     counts: RowCounts
     offsets: Floats
-    shrink_to: ShrinkTo
+    common: Units | None  # one unit for all features, if it is shrunk toward the identity
 
     def known_amount(self, shrinkage: float | Rule) -> float | None:
         """The amount of shrinkage, if counts alone settle it."""
@@ -71,10 +80,12 @@ class System(NamedTuple):
 
         Unshrunk, each feature keeps its own unit, in which rounding is judged best.
         """
-        if self.shrink_to == ShrinkTo.DIAGONAL or self.known_amount(shrinkage) == 0:
+        if self.common is None or self.known_amount(shrinkage) == 0:
             return self
-        units = Units(*common_units(*self.units[:2]), *self.units[2:])
-        return self._replace(units=units, shrink_to=ShrinkTo.DIAGONAL)
+        counts = self.counts
+        if self.common.n_ordinary and not self.units.n_ordinary:  # each class is one row, repeated
+            counts = counts._replace(spread=False, freedom=0.0)
+        return self._replace(units=self.common, counts=counts, common=None)
 
     def shrunk(self, amount: float, n_threads: int) -> Floats:
         """S after shrinkage, in the features' own units."""
@@ -89,15 +100,27 @@ class System(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Solution(Realigned):
+class BaseSolution(Realigned):
+    """What every model's solution has. A class scores log likelihood / temperature + log prior."""
+
+    priors: Floats
+    log_priors: Floats  # as the temperature leaves them
+    temperature: Floats  # shape ()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Solution(BaseSolution):
     """A linear model's scores: (x - centre) weights' + bias, a row for each class or pair."""
 
     centre: Floats
     deviation: Floats | None  # of the rows from the centre; unknown for imported weights
-    priors: Floats
     weights: Floats
     bias: Floats  # with the priors, without the costs; -inf for a class that is left out
     shrinkage: Floats  # shape (), or one a pair
+
+
+def untempered(priors: Floats) -> Base:
+    return priors, tempered_log_priors(priors, priors, 1), np.array(1.0)
 
 
 class Problem:
@@ -109,10 +132,13 @@ class Problem:
         self.k = len(moments.counts.nonzero()[0])  # the classes that have rows
         # The rows behind a test: weights count rows, unless they are too light to be counts.
         self.n = max(counts.total, counts.freedom + self.k)
-        if self.k < 2 or not (counts.spread or moments.n_rows > self.k):
+        has_rows = counts.spread or moments.n_rows > self.k
+        if self.k < 2 or not (
+            has_rows or (settings.has_one_unit and not len(moments.tiny_features()))
+        ):
             raise self._too_few_rows()
         settings.check(moments.classes, moments.within.n_features)
-        shares = moments.counts / counts.total
+        self.shares = shares = moments.counts / counts.total
         self.priors = shares if settings.priors is None else self._given_priors()
         self.centre, self.offsets = moments.centred(self.priors, n_threads)
         means = moments.shift, moments.remainder
@@ -138,7 +164,8 @@ class Problem:
             )
         return NotFittedError(
             f"A model needs more rows than classes to see the spread within them, but has "
-            f"{self.n:g} rows in {self.k} classes. Add rows."
+            f"{self.n:g} rows in {self.k} classes. Add rows; or, if all features have one "
+            "unit, shrink toward it with shrink_to='identity'."
         )
 
     def _given_priors(self) -> Floats:
@@ -152,6 +179,19 @@ class Problem:
         priors: Floats = shares / shares.sum()
         return priors
 
+    @lazy
+    def common_units(self) -> Units:
+        own = self.units
+        scale, whitening = common_units(*own[:3])
+        if self.settings.earlier_rules:
+            scale[own.separating], whitening[own.separating] = 0, own.whitening[own.separating]
+        return Units(scale, whitening, own.deviation, int(np.count_nonzero(scale)))
+
+    @property
+    def n_shrunk(self) -> int:
+        """How many features count as ordinary once the model is shrunk."""
+        return (self.common_units if self.settings.has_one_unit else self.units).n_ordinary
+
     def system(self, n_threads: int, pair: Indices | None = None) -> System:
         """The covariance that all classes share, or that two of them do."""
         moments, estimate, between = self.moments, self.settings.covariance, None
@@ -164,14 +204,23 @@ class Problem:
         elif estimate == Estimate.TOTAL:
             between = moments.between_factor()
         scatter, divisor = within.pooled(between, n_threads), counts.divisor(estimate)
-        return System(scatter, divisor, self.units, counts, offsets, self.settings.shrink_to)
+        common = self.common_units if self.settings.shrink_to is ShrinkTo.IDENTITY else None
+        return System(scatter, divisor, self.units, counts, offsets, common)
 
-    def solution(self, weights: Floats, shrinkage: float, n_threads: int = 1) -> Solution:
-        """The pooled model whose weights are the offsets times some inverse covariance."""
-        bias = class_constants(self.priors, weights, self.offsets, n_threads)
-        return Solution(
-            self.centre, self.deviation, self.priors, weights, bias, np.array(shrinkage)
+    def tempered(self, temperature: float) -> Base:
+        log_priors = tempered_log_priors(self.priors, self.shares, temperature)
+        return self.priors, log_priors, np.array(temperature)
+
+    def solution(
+        self, weights: Floats, shrinkage: float, temperature: float, n_threads: int = 1
+    ) -> Solution:
+        """The pooled model whose weights, untempered, are the offsets times some S^-1."""
+        base, weights = (
+            self.tempered(temperature),
+            weights if temperature == 1 else weights / temperature,
         )
+        bias = class_constants(base[1], weights, self.offsets, n_threads)
+        return Solution(*base, self.centre, self.deviation, weights, bias, np.array(shrinkage))
 
 
 def blas_work(moments: Moments) -> float:

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from lda_fast._common import Floats
 from lda_fast._core.by_class import read_costs, read_priors
 from lda_fast._core.fitted import Description, Fitted
-from lda_fast._core.settings import Settings, checked_settings
+from lda_fast._core.settings import HIGHEST_TEMPERATURE, Settings, checked_settings
 from lda_fast._files.archive import File, write_archive
 from lda_fast._files.labels import has_labels, read_labels, spell_labels
-from lda_fast._files.record import Record, RecordData
+from lda_fast._files.record import Record, RecordData, checked_range
 from lda_fast._files.sums import add_arrays, add_stream, new_record, read_outline, read_stream
 from lda_fast._input import Features
 from lda_fast._sums.stream import Stream
@@ -100,6 +101,20 @@ def read_unsolved(record: Record, description: Description) -> Fitted[Any]:
     return Fitted(description, settings, classes, features, None, declared)
 
 
+def read_by_prior(record: Record, name: str, priors: Floats) -> Floats:
+    """A number for each class, which is -inf just where its prior is 0."""
+    values = record.take(name, "f", priors.shape)
+    checked_range(values[priors > 0], name)
+    if (values[priors == 0] != -np.inf).any():
+        raise ValueError(f"{name} is not -inf for a class whose prior is 0")
+    return values
+
+
+def read_temperatures(record: Record, *shape: int) -> Floats:
+    most = HIGHEST_TEMPERATURE
+    return record.reals("solution.temperature", *shape, least=1 / most, most=most)
+
+
 def read_fitted(record: Record, description: Description) -> Fitted[Stream | None]:
     fitted = read_unsolved(record, description)
     classes, (d, names, name), stream = fitted.classes, fitted.features, None
@@ -118,5 +133,7 @@ def read_fitted(record: Record, description: Description) -> Fitted[Stream | Non
         raise ValueError(f"solution.priors sums to {priors.sum()}, not to 1")
     if stream is not None and priors[stream.settled.counts == 0].any():
         raise ValueError("solution.priors gives a prior to a class without rows")
-    results = description.read_results(record, priors, d, compact=stream is None)
+    log_priors = read_by_prior(record, "solution.log_priors", priors)
+    base = priors, log_priors, read_temperatures(record)
+    results = description.read_results(record, base, d, compact=stream is None)
     return fitted.changed(sums=stream, results=results)

@@ -11,6 +11,9 @@ import numpy as np
 from lda_fast._common import Array, Floats, Value
 from lda_fast._core.by_class import check_costs, check_priors, read_costs, read_priors
 
+# Weights that are divided by this, or by its inverse, are still far from float64's limits.
+HIGHEST_TEMPERATURE = 1e100
+
 
 class Estimate(StrEnum):
     """Which scatter a covariance is made of, and what that is divided by."""
@@ -21,7 +24,7 @@ class Estimate(StrEnum):
 
 
 class Rule(StrEnum):
-    """A way to choose the amount of shrinkage."""
+    """A way to choose an amount of shrinkage or pooling, or a temperature."""
 
     IF_NEEDED = "if_needed"
     AUTO = "auto"
@@ -50,6 +53,10 @@ class Settings(NamedTuple):
     rank: int | None = None
     shrink_to: ShrinkTo = ShrinkTo.DIAGONAL
     pooling: float | Rule | None = None  # None for a model that has none
+    temperature: float | Rule = 1.0
+    # Only a model that was stored in format 2 or earlier has this.
+    # It keeps separating features under "identity", and its automatic pooling rescales nothing.
+    earlier_rules: bool = False
     prior_labels: Array | None = None
     cost_labels: Array | None = None
 
@@ -58,6 +65,13 @@ class Settings(NamedTuple):
         others = set(self._fields).difference(names)
         pairs = ((getattr(self, name), getattr(other, name)) for name in others)
         return not all(own is theirs or np.array_equal(own, theirs) for own, theirs in pairs)
+
+    @property
+    def has_one_unit(self) -> bool:
+        """Whether the model is sure to be shrunk toward the identity."""
+        return (
+            self.shrink_to is ShrinkTo.IDENTITY and self.shrinkage != 0 and not self.earlier_rules
+        )
 
     def prior_weights(self, k: int) -> Floats | None:
         """The given priors, scaled so that their sum cannot overflow; None for the frequencies."""
@@ -93,27 +107,40 @@ def chosen(choices: Mapping[str, Value], value: Any, name: str) -> Value:
     return choices[value]
 
 
-def _is_share(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and 0 <= float(value) <= 1
+def _is_number(value: Any, least: float = 0, most: float = 1) -> bool:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return False
+    return least <= (value if isinstance(value, int) else float(value)) <= most
 
 
-def checked_pooling(pooling: Any) -> float | Rule:
-    if _is_share(pooling):
+def _checked_pooling(pooling: Any) -> float | Rule:
+    if _is_number(pooling):
         return float(pooling)
     if isinstance(pooling, str) and pooling == Rule.AUTO:
         return Rule.AUTO
     raise ValueError(f"pooling is {pooling!r}. Give 'auto' or a number in [0, 1].")
 
 
-def checked_shrinkage(shrinkage: Any) -> float | Rule:
+def _checked_shrinkage(shrinkage: Any) -> float | Rule:
     if isinstance(shrinkage, str) and shrinkage in tuple(Rule):
         return Rule(shrinkage)
     if shrinkage is None:
         return 0.0
-    if _is_share(shrinkage):
+    if _is_number(shrinkage):
         return float(shrinkage)
     raise ValueError(
         f"shrinkage is {shrinkage!r}. Give None, a number in [0, 1], 'auto', 'oas' or 'if_needed'."
+    )
+
+
+def _checked_temperature(temperature: Any) -> float | Rule:
+    if isinstance(temperature, str) and temperature in (Rule.AUTO, Rule.IF_NEEDED):
+        return Rule(temperature)
+    if _is_number(temperature, 1 / HIGHEST_TEMPERATURE, HIGHEST_TEMPERATURE):
+        return float(temperature)
+    raise ValueError(
+        f"temperature is {temperature!r:.60}. Give 'if_needed', 'auto' or a positive, finite "
+        f"number, from {1 / HIGHEST_TEMPERATURE:g} to {HIGHEST_TEMPERATURE:g}."
     )
 
 
@@ -130,21 +157,33 @@ def _checked_axes(value: Any, name: str) -> int | None:
 ESTIMATES = {estimate.value: estimate for estimate in Estimate}
 # Each takes a user's argument, and returns what the settings hold.
 _CHECKS: dict[str, Callable[[Any], Any]] = {
-    "shrinkage": checked_shrinkage,
+    "shrinkage": _checked_shrinkage,
     "shrink_to": partial(chosen, {each.value: each for each in ShrinkTo}, name="shrink_to"),
     "n_components": partial(_checked_axes, name="n_components"),
     "rank": partial(_checked_axes, name="rank"),
-    "pooling": checked_pooling,
+    "pooling": _checked_pooling,
+    "temperature": _checked_temperature,
+    "earlier_rules": bool,
 }
 
 
 def checked_settings(
     given: dict[str, Any], estimates: Mapping[str, Estimate] = ESTIMATES
 ) -> Settings:
-    """From a model's parameters by name. A setting that it lacks has its default."""
+    """From a model's parameters by name. A setting that it lacks has its default.
+
+    "if_needed" is resolved where the other settings suffice for that.
+    """
     found: dict[str, Any] = {}
     found["priors"], found["prior_labels"] = read_priors(given.get("priors"))
     found["costs"], found["cost_labels"] = read_costs(given.get("costs"))
     checks = _CHECKS | {"covariance": partial(chosen, estimates, name="covariance")}
     found |= {name: checks[name](value) for name, value in given.items() if name not in found}
-    return Settings(**found)
+    settings = Settings(**found)
+    if settings.shrinkage is Rule.IF_NEEDED and settings.has_one_unit:
+        settings = settings._replace(shrinkage=Rule.AUTO)
+    # The total covariance gives timid probabilities as it is.
+    is_plain = not isinstance(settings.shrinkage, Rule) or settings.covariance is Estimate.TOTAL
+    if settings.temperature is Rule.IF_NEEDED and is_plain:
+        settings = settings._replace(temperature=1.0)
+    return settings

@@ -1,14 +1,14 @@
 """The inverse of a standardised, shrunk and perhaps singular covariance S, as S^-1 = A A'."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from lda_fast._common import Array, Floats, lazy
-from lda_fast._core.problem import System, Units
+from lda_fast._core.problem import RowCounts, System, Units
 from lda_fast._core.settings import Rule
-from lda_fast._kernels.core import AGREEMENT, SMALLEST_VARIANCE, ridge_for
+from lda_fast._kernels.core import AGREEMENT, SMALLEST_VARIANCE, known_amount, ridge_for
 from lda_fast._runtime.blas import lapack
 from lda_fast._runtime.matrices import product, scaled
 from lda_fast._runtime.threads import allowed_threads
@@ -24,7 +24,8 @@ class Whitener(Protocol):
     """Each method takes and returns rows."""
 
     shrinkage: float
-    whitening: Floats  # what standardises each feature
+    units: Units
+    counts: RowCounts  # which allow for repeated rows if the shrinkage was estimated
 
     def whiten(self, rows: Floats) -> Floats:
         """rows A"""
@@ -40,23 +41,24 @@ class Whitener(Protocol):
 class Triangular:
     """A = diag(whitening) U^-1, where U is Cholesky's factor."""
 
-    whitening: Floats
+    units: Units
+    counts: RowCounts
     factor: Floats
     shrinkage: float
 
     def whiten(self, rows: Floats) -> Floats:
-        result = scaled(rows, self.whitening)
+        result = scaled(rows, self.units.whitening)
         lapack.divide(result, self.factor, False, allowed_threads.get())
         return result
 
     def lift(self, rows: Floats) -> Floats:
         result = scaled(rows, 1.0)
         lapack.divide(result, self.factor, True, allowed_threads.get())
-        return scaled(result, self.whitening, result)
+        return scaled(result, self.units.whitening, result)
 
     def solve(self, rows: Floats) -> Floats:
         result = np.array(rows, order="C")
-        lapack.solve(result, self.factor, self.whitening, allowed_threads.get())
+        lapack.solve(result, self.factor, self.units.whitening, allowed_threads.get())
         return result
 
 
@@ -69,12 +71,10 @@ class Spectral:
     """
 
     units: Units
+    counts: RowCounts
     bases: list[tuple[Floats, Floats]]
     other_gain: Any  # with leading axes here and on the gains, several matrices at once
     shrinkage: float
-
-    def __post_init__(self) -> None:
-        self.whitening = self.units.whitening
 
     def _stretch(self, rows: Floats, power: int) -> Floats:
         other = self.other_gain**power
@@ -86,13 +86,13 @@ class Spectral:
         return result
 
     def whiten(self, rows: Floats) -> Floats:
-        return self._stretch(rows * self.whitening, 1)
+        return self._stretch(rows * self.units.whitening, 1)
 
     def lift(self, rows: Floats) -> Floats:
-        return self._stretch(rows, 1) * self.whitening
+        return self._stretch(rows, 1) * self.units.whitening
 
     def solve(self, rows: Floats) -> Floats:
-        return self._stretch(rows * self.whitening, 2) * self.whitening
+        return self._stretch(rows * self.units.whitening, 2) * self.units.whitening
 
 
 class Spectrum:
@@ -117,15 +117,7 @@ class Spectrum:
         first = values.searchsorted(cut, side="right")
         self.values, self.basis = values[first:], directions(values[first:], vectors[first:])
 
-    def amount(self, shrinkage: float | Rule) -> float:
-        known = self.system.known_amount(shrinkage)
-        return self._estimate(shrinkage)[0] if known is None else known
-
-    def effective_rows(self) -> Floats:
-        """Each class's, allowing for repeated rows where the rank shows them."""
-        return self._estimate(Rule.OAS)[1]
-
-    def _estimate(self, rule: float | Rule) -> tuple[float, Floats]:
+    def _estimate(self, rule: float | Rule) -> tuple[float, RowCounts]:
         system, first = self.system, len(self.values) - self.rank
         basis, units = self.basis[first:], system.units
         ordinary = system.offsets * units.scale
@@ -143,21 +135,22 @@ class Spectrum:
         )
 
     def whitener(self, shrinkage: float | Rule) -> Spectral:
-        units = self.system.units
-        if not self.system.counts.spread:
-            return _without_spread(units)
-        amount = self.amount(shrinkage)
+        units, counts = self.system.units, self.system.counts
+        if not counts.spread:
+            return _without_spread(self.system)
+        if (amount := self.system.known_amount(shrinkage)) is None:
+            amount, counts = self._estimate(shrinkage)
         ridge = ridge_for(amount, self.trace, units.n_ordinary)
         variances = (1 - amount) * self.values + ridge
         if ridge > SMALLEST_VARIANCE:
-            return Spectral(units, [(self.basis, variances**-0.5)], ridge**-0.5, amount)
+            return Spectral(units, counts, [(self.basis, variances**-0.5)], ridge**-0.5, amount)
         kept = variances > SMALLEST_VARIANCE
         kept[~kept] = self._means_differ(self._means @ self.basis[~kept].T, variances[~kept])
         basis = self.basis if kept.all() else self.basis[kept]
         bases = [(basis, variances[kept] ** -0.5)]
         if len(basis) < units.n_ordinary:
             bases.append(self._separating_directions(basis, ridge))
-        return Spectral(units, bases, 0.0, amount)
+        return Spectral(units, counts, bases, 0.0, amount)
 
     def solve_each(self, rows: Floats, whiteners: list[Spectral]) -> list[Floats]:
         """rows S^-1 for several whiteners of this spectrum, in one pass if they keep all of it."""
@@ -165,7 +158,9 @@ class Spectrum:
             return [each.solve(rows) for each in whiteners]
         others = np.array([each.other_gain for each in whiteners])[:, None, None]
         gains = np.array([each.bases[0][1] for each in whiteners])[:, None]
-        return list(Spectral(self.system.units, [(self.basis, gains)], others, 0).solve(rows))
+        return list(
+            replace(whiteners[0], bases=[(self.basis, gains)], other_gain=others).solve(rows)
+        )
 
     @lazy
     def _means(self) -> Floats:
@@ -206,9 +201,9 @@ class Spectrum:
         return np.concatenate([by_ridge, others]), variances**-0.5
 
 
-def _without_spread(units: Units) -> Spectral:
+def _without_spread(system: System) -> Spectral:
     """Classes of one row each show no covariance, and take the identity."""
-    return Spectral(units, [], 1.0, 1.0)
+    return Spectral(system.units, system.counts, [], 1.0, 1.0)
 
 
 def whitener_for(system: System, shrinkage: float | Rule, n_threads: int) -> Whitener:
@@ -216,12 +211,14 @@ def whitener_for(system: System, shrinkage: float | Rule, n_threads: int) -> Whi
     system = system.in_units_for(shrinkage)
     units, d = system.units, len(system.units.scale)
     if not system.counts.spread:
-        return _without_spread(units)
+        return _without_spread(system)
     if 2 * system.scatter.n_rows > d:  # a factor of so many rows saves nothing
         matrices = system.scatter.matrices(1, n_threads)
-        require_matrices(1, d, 2 if system.known_amount(shrinkage) is None else 1)
-        factor, shrinkage = lapack.cholesky(matrices[0], system, shrinkage, n_threads)
+        is_estimated = known_amount(shrinkage, system.counts.freedom, units.n_ordinary) is None
+        require_matrices(1, d, 1 + is_estimated)
+        factor, amount, counts = lapack.cholesky(matrices[0], system, shrinkage, n_threads)
         if factor is not None:
-            return Triangular(units.whitening, factor, shrinkage)
-        system = system._replace(scatter=Dense(matrices))
+            return Triangular(units, counts, factor, amount)
+        spectrum = Spectrum(system._replace(scatter=Dense(matrices)))
+        return replace(spectrum.whitener(amount), counts=counts)
     return Spectrum(system).whitener(shrinkage)

@@ -117,7 +117,8 @@ def _vote(graph: Graph, recipe: Recipe, margins: str) -> tuple[str, str]:
     totals = graph.apply("Log", graph.reduce("ReduceSum", terms, 2))
     scores = graph.apply("Neg", graph.apply("Add", totals, graph.reduce("ReduceSum", peaks, 2)))
     beaten = graph.apply("Less", votes, graph.reduce("ReduceMax", votes, 1, keepdims=1))
-    return scores, graph.apply("Where", beaten, graph.reals(-np.inf), scores)
+    tempered = graph.apply("Div", scores, graph.reals(recipe.temperature))
+    return tempered, graph.apply("Where", beaten, graph.reals(-np.inf), scores)
 
 
 def add_classifier(

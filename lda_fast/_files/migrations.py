@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from lda_fast._files.record import Record
-from lda_fast._kernels.core import rounded_means
+from lda_fast._kernels.core import rounded_means, tempered_log_priors
 
-VERSION = 2
+VERSION = 3
 
 
 def _from_version_1(record: Record) -> None:
@@ -35,8 +35,25 @@ def _from_version_1(record: Record) -> None:
     arrays["scatter.whole_rows"] = np.zeros(len(counts))
 
 
+def _from_version_2(record: Record) -> None:
+    header, arrays = record.header, record.unread
+    for group in ("parameters", "settings"):
+        if header.get("kind") != "Scatter" and isinstance(header.get(group), dict):
+            header[group] = header[group] | {"temperature": 1}
+    if isinstance(settings := header.get("settings"), dict):
+        # Some of its answers are worked out from its sums, so the rules must stay as they were.
+        has_changed = settings.get("shrink_to") == "identity" or settings.get("pooling") == "auto"
+        settings["earlier_rules"] = has_changed
+    if "solution.priors" in record:
+        arrays["solution.priors"] = priors = record.reals("solution.priors", None, least=0)
+        arrays["solution.log_priors"] = tempered_log_priors(priors, priors, 1)
+        arrays["solution.temperature"] = np.ones(())
+    elif "solution.shrinkage" in record:  # a stack's
+        arrays["solution.temperature"] = np.ones(arrays["solution.shrinkage"].shape)
+
+
 # Each takes a record from its version to the next.
-_STEPS: dict[int, Callable[[Record], None]] = {1: _from_version_1}
+_STEPS: dict[int, Callable[[Record], None]] = {1: _from_version_1, 2: _from_version_2}
 
 
 def migrate(record: Record) -> None:

@@ -10,10 +10,11 @@ has the rest, marked * below, and takes what core.pxd declares. Each includes it
     input/    rows, labels, snapshot    describing rows, numbering labels, and seeing edits
     sums/     moments   Python's way in; `batch` does the work, over `classes` and `products`
               means, merging, ledoit_wolf    loops over class means, adding sums, and extra sums
-    solve/    rules     effective rows, divisors, units and the ridge
+    solve/    rules     effective rows, divisors, units, the ridge and tempered priors
             * system    `Settings`, and the one routine that builds and solves a regular system
             * covariance    shrinks and factorises a matrix, through `triangles`
             * amounts   the automatic amounts, over `class_pairs`, after `reduction`
+            * temperature   the automatic temperature
             * class_factors, decompositions    QDA's factors; eigenvectors and singular vectors
     score/    recipe    what to compute, which `plan` packs
               scorer    runs it in the quickest way; `split` shares the call among threads

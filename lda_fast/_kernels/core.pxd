@@ -139,9 +139,10 @@ cdef double class_constant(double, const double*, const double*, Py_ssize_t) noe
 cdef enum Rule:
     GIVEN, OAS, AUTO, IF_NEEDED
 
-cdef struct Shrinkage:
+cdef struct Choice:
+    # Of an amount of shrinkage, or of a temperature.
     Rule rule
-    double amount               # in [0, 1], if it is GIVEN
+    double value                # if it is GIVEN
 
 cdef enum Estimate:
     POOLED, MLE, TOTAL
@@ -175,13 +176,15 @@ cdef inline double agreement() noexcept nogil:
 
 
 cdef int read_counts(object, RowCounts*) except -1
-cdef Shrinkage read_shrinkage(object) except *
+cdef Choice read_choice(object) except *
 cdef void complete_counts(RowCounts*, const double*, const double*) noexcept nogil
 cdef void measure_units(
     ClassMeans, const Variation*, const RowCounts*, bint, Units, double*, double*
 ) noexcept nogil
-cdef void share_one_unit(Py_ssize_t, Units, Units) noexcept nogil
-cdef Shrinkage settled(Shrinkage, double, double) noexcept nogil
+cdef void share_one_unit(Py_ssize_t, Units, const double*, Units) noexcept nogil
+cdef Choice settled(Choice, double, double) noexcept nogil
+cdef Choice settled_temperature(Choice, double) noexcept nogil
+cdef double tempered_log_prior(double, double, double) noexcept nogil
 cpdef double ridge_for(double amount, double trace, double p) noexcept nogil
 
 # ---- many/
@@ -204,13 +207,14 @@ cdef struct Linear:
     double* centre              # (d,); anything finite in a feature without weight
     double* weights             # (k, d)
     double* bias                # (k,); minus infinity for a class that is left out
+    double* shrinkage           # one value each, of what went into those
+    double* temperature
 
 cdef class StackedLinear:
     # The arrays of a `StackedSolution`.
     cdef object owner
     cdef Py_ssize_t size, k, d
     cdef Linear first
-    cdef double* shrinkage
     cdef Linear model_at(self, Py_ssize_t model) noexcept nogil
 
 cdef class ModelScorer:

@@ -161,8 +161,10 @@ def centred_means(
 def rounded_means(shift: Floats, remainder: Floats) -> tuple[Floats, Floats]:
     """The same means exactly, as the nearest float64 and the rest, which reveal no row."""
 
-def class_constants(priors: Floats, weights: Floats, offsets: Floats, most_threads: int) -> Floats:
-    """ln prior - weights . offsets / 2, for each class."""
+def class_constants(
+    log_priors: Floats, weights: Floats, offsets: Floats, most_threads: int
+) -> Floats:
+    """The log prior - weights . offsets / 2, for each class."""
 
 class Spread:
     """Each feature's spread. Variances are sums of squares over the total weight."""
@@ -219,6 +221,12 @@ AGREEMENT: float
 def known_amount(shrinkage: float | str, freedom: float, p: float) -> float | None:
     """The amount if counts alone settle it. A rule is "oas", "auto" or "if_needed"."""
 
+def known_temperature(temperature: float | str, amount: float) -> float | None:
+    """The temperature of a model that is shrunk by this amount, unless it is automatic."""
+
+def tempered_log_priors(priors: Floats, shares: Floats, temperature: float) -> Floats:
+    """What each class's score has besides its log likelihood over the temperature."""
+
 def ridge_for(amount: float, trace: float, p: float) -> float: ...
 def count_rows(
     weights: Floats, typical_weights: Floats, whole_rows: Floats
@@ -238,8 +246,8 @@ def units_of(
     but gives a separating feature unit variance.
     """
 
-def common_units(scale: Floats, whitening: Floats) -> tuple[Floats, Floats]:
-    """The same two, with one unit for all ordinary features."""
+def common_units(scale: Floats, whitening: Floats, deviation: Floats) -> tuple[Floats, Floats]:
+    """The first two, with one unit for all features that vary, which are then all ordinary."""
 
 # ---- score/
 
@@ -272,6 +280,7 @@ class Recipe:
     labels: what to write for each class.
     cost_odds: the part of each pair's bias that is due to costs, which probabilities leave out.
     guess: a LABEL recipe that guesses the winner of the vote.
+    temperature: divides coupled scores. Others have been divided, and it only helps choose float32.
     """
 
     @property
@@ -281,6 +290,7 @@ class Recipe:
     bias: Floats
     relative: bool
     curvature: float
+    temperature: float
     centres: Floats | None
     centre_bias: Floats | None
     costs: Floats | None
@@ -308,6 +318,7 @@ class Recipe:
         labels: Array | None = None,
         cost_odds: Floats | None = None,
         guess: Recipe | None = None,
+        temperature: float = 1,
     ) -> None: ...
     @staticmethod
     def quadratic(

@@ -4,13 +4,17 @@ from lda_fast._common import Array, Floats, Indices
 from lda_fast._kernels.core import Metric, ModelScorer, StackedLinear, StackedSource, StackedSums
 
 # A `shrinkage` is an amount, or "oas", "auto" or "if_needed". `settings` has such a `shrinkage`, a
-# `covariance` ("pooled", "mle" or "total") and `shrink_to` ("diagonal" or "identity").
+# `covariance` ("pooled", "mle" or "total"), `shrink_to` ("diagonal" or "identity") and a
+# `temperature` (a number, "auto" or "if_needed").
 # A `system` holds its `units` (with `scale` and `whitening`), `divisor`, `offsets` and `counts`.
 
 def cholesky(
     matrix: Floats, system: Any, shrinkage: float | str, most_threads: int = 1
-) -> tuple[Floats | None, float]:
-    """U with U'U the standardised, shrunk covariance, or None if singular; and the amount."""
+) -> tuple[Floats | None, float, Any]:
+    """U with U'U the standardised, shrunk covariance, or None if singular; the amount; and counts.
+
+    Those allow for repeated rows if the amount was estimated.
+    """
 
 def shrunk(matrix: Floats, system: Any, amount: float) -> Floats:
     """The upper triangle of the standardised, shrunk covariance."""
@@ -25,11 +29,21 @@ def spectral_amount(
     values: Floats,
     points: Floats,
     n_ordinary: int,
-) -> tuple[float, Floats]:
-    """The automatic amount from eigenvalues, and the effective rows behind it.
+) -> tuple[float, Any]:
+    """The automatic amount from eigenvalues, and the counts behind it.
 
     See Reduced in solve/amounts.pxi for the arguments.
     """
+
+def temperature_of_means(
+    given_counts: Any, p: int, offsets: Floats, weights: Floats, added: float
+) -> float:
+    """The automatic one, for weights = offsets S^-1. `added` goes to every squared distance."""
+
+def temperature_of_pairs(
+    given_counts: Any, p: int, priors: Floats, pairs: Indices, distances: Floats
+) -> float:
+    """The same, from the squared distance of each of these pairs of classes."""
 
 def divide(rows: Floats, factor: Floats, transposed: bool, most_threads: int = 1) -> None:
     """rows <- rows U^-1, or rows U^-T, in place."""
@@ -38,7 +52,13 @@ class PairSolver:
     """The two-class models of (k, d, d) scatters. `moments` gives only their classes' counts."""
 
     def __init__(
-        self, scatters: Floats, moments: Any, offsets: Floats, units: Any, settings: Any
+        self,
+        scatters: Floats,
+        moments: Any,
+        offsets: Floats,
+        units: Any,
+        shrinking: Any,
+        settings: Any,
     ) -> None: ...
     def solve(self, pairs: Indices, gaps: Floats, amounts: Floats) -> Indices:
         """Write each pair's amount, and turn its gap into its weights, in place.
@@ -57,8 +77,8 @@ def invert_classes(
 ) -> int | None:
     """Write each class's factor and add to its log determinant; return a class that is singular.
 
-    given: what the covariances are made of: `pooled`, `ridge`, `least`, `scale` and `whitening`.
-    shares: (k, 2), what to multiply a class's scatter by, and the pooled one.
+    given: what the covariances are made of: `pooled`, `fixed`, `least`, `scale` and `whitening`.
+    shares: (k, 3), what to multiply a class's scatter by, and the pooled one; and its ridge.
     """
 
 class LinearSettings:

@@ -4,6 +4,7 @@ Symmetric matrices hold their upper triangle in C order, which LAPACK reads as t
 """
 
 cimport numpy as cnp
+from libc.float cimport DBL_EPSILON, DBL_MIN
 from libc.limits cimport INT_MAX
 from libc.math cimport INFINITY, M_SQRT1_2, erfc, log, sqrt
 from libc.stdint cimport int64_t, uint8_t, uint64_t
@@ -36,6 +37,7 @@ include "solve/triangles.pxi"
 include "solve/class_pairs.pxi"
 include "solve/amounts.pxi"
 include "solve/reduction.pxi"
+include "solve/temperature.pxi"
 include "solve/covariance.pxi"
 include "solve/system.pxi"
 include "solve/class_factors.pxi"

@@ -92,6 +92,7 @@ cdef struct Plan:
     const char* labels          # what to write for each class, or NULL for its index
     Py_ssize_t label_size
     const void* cost_odds       # the part of each pair's margin that is due to costs, or NULL
+    double temperature          # divides coupled scores
     const Plan* guess           # for early-exit voting, or NULL
     const Stage* own_pairs      # with `guess`: for each class, the margins of its own pairs
 

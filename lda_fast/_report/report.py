@@ -30,6 +30,7 @@ class Report:
     means: Floats
     feature_names: tuple[str, ...]
     shrinkage: float
+    temperature: float = 1.0
     constant_features: tuple[str, ...]
     separating_features: tuple[str, ...]
     redundant_features: tuple[str, ...] | None
@@ -67,7 +68,8 @@ class Report:
         (k, d), (rows,) = self.means.shape, count_cells(self.counts.sum(keepdims=True))
         features = f"{d:,} feature{'s' * (d > 1)}"
         shrinkage = f"shrinkage {self.shrinkage:.4g}" if self.shrinkage else "no shrinkage"
-        return f"{kind} discriminant analysis: {rows} rows, {k:,} classes, {features}, {shrinkage}"
+        fitting = shrinkage + f", temperature {self.temperature:.3g}" * (self.temperature != 1)
+        return f"{kind} discriminant analysis: {rows} rows, {k:,} classes, {features}, {fitting}"
 
     def _class_table(self, strength: Floats | None, **more: Floats) -> TextTable:
         rows = shown_classes(self.classes, self.counts)

@@ -9,7 +9,7 @@ import numpy as np
 
 from lda_fast._common import Array
 from lda_fast._core.fitted import Description, Fitted
-from lda_fast._core.records import fitted_record, read_fitted, read_unsolved
+from lda_fast._core.records import fitted_record, read_fitted, read_temperatures, read_unsolved
 from lda_fast._files.labels import spell_labels
 from lda_fast._files.migrations import migrate
 from lda_fast._files.record import Record, RecordData, checked_range
@@ -101,4 +101,5 @@ def _solution(record: Record, counts: Array, d: int) -> StackedSolution:
         record.reals("solution.weights", size, k, d),
         bias,
         record.reals("solution.shrinkage", size, least=0, most=1),
+        read_temperatures(record, size),
     )

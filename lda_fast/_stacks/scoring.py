@@ -90,7 +90,7 @@ def stack_results(stack: Stacked, method: Method, X: Any, n_threads: int, verbos
 @quietly
 def linear_terms(solution: StackedSolution) -> tuple[Floats, Floats]:
     """Each model's `coef_` and `intercept_`."""
-    centre, weights, bias, _ = solution
+    centre, weights, bias, *_ = solution
     if bias.shape[1] == 2:
         weights, bias = np.diff(weights, axis=1), np.diff(bias, axis=1)
     return weights, bias - np.einsum("mkd,md->mk", weights, centre)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 # What the kernel applies, or has no need of. Any other setting leaves the models to Python.
 _KNOWN = (
     *("priors", "prior_labels", "costs", "cost_labels"),
-    *("shrinkage", "shrink_to", "covariance", "n_components"),
+    *("shrinkage", "shrink_to", "covariance", "n_components", "temperature"),
 )
 
 
@@ -51,24 +51,26 @@ class StackedSolution(NamedTuple):
     weights: Floats  # (models, k, d)
     bias: Floats  # (models, k); -inf for a class that is left out
     shrinkage: Floats  # (models,)
+    temperature: Floats  # the same
 
     @staticmethod
     def empty(size: int, k: int, d: int) -> "StackedSolution":
-        return StackedSolution._make(np.empty((size, *own)) for own in [(d,), (k, d), (k,), ()])
+        return StackedSolution._make(np.empty((size, *own)) for own in [(d,), (k, d), (k,), (), ()])
 
     def take(self, models: Indices) -> "StackedSolution":
         return StackedSolution._make(part[models] for part in self)
 
     def at(self, place: int, problem: Problem) -> Solution:
         """The whole solution of one model, whose problem this is."""
-        centre, weights, bias, shrinkage = (part[place, ...] for part in self)
+        centre, weights, bias, shrinkage, temperature = (part[place, ...] for part in self)
         centre = np.where(problem.deviation == 0, problem.centre, centre)
-        return Solution(centre, problem.deviation, problem.priors, weights, bias, shrinkage)
+        base = problem.tempered(float(temperature))
+        return Solution(*base, centre, problem.deviation, weights, bias, shrinkage)
 
     def put(self, place: int, solution: Solution) -> None:
         self.centre[place] = np.where(solution.deviation == 0, 0, solution.centre)
         self.weights[place], self.bias[place] = solution.weights, solution.bias
-        self.shrinkage[place] = solution.shrinkage
+        self.shrinkage[place], self.temperature[place] = solution.shrinkage, solution.temperature
 
 
 def model_seconds(k: int, d: int) -> float:

@@ -94,14 +94,14 @@ class Moments(Realigned):
                 f"class means reach {spread.magnitude[column]:g}. Rescale that column."
             )
         # Until there are enough rows to solve, later ones may yet give the column a sound size.
-        if len(tiny := self._tiny_features()) and self.n_rows > np.count_nonzero(self.counts):
+        if len(tiny := self.tiny_features()) and self.n_rows > np.count_nonzero(self.counts):
             column = int(tiny[0])
             raise ValueError(
                 f"X has values too small to square in {describe_column(column, names)}, where "
                 f"class means reach only {spread.magnitude[column]:g}. Rescale that column."
             )
 
-    def _tiny_features(self) -> Indices:
+    def tiny_features(self) -> Indices:
         """Those that vary, but by too little for their squares to keep their digits."""
         spread = self.spread
         # Tiny weights make the sums smaller still. Decay does not count: it shrinks `n_rows` too.
@@ -116,9 +116,9 @@ class Moments(Realigned):
 
     def _without_faded(self, *sources: "Moments") -> "Moments":
         """Zero the features that have become tiny here, though they were not so in any source."""
-        faded = self._tiny_features()
+        faded = self.tiny_features()
         for source in sources:
-            faded = np.setdiff1d(faded, source._tiny_features()) if len(faded) else faded
+            faded = np.setdiff1d(faded, source.tiny_features()) if len(faded) else faded
         if not len(faded):
             return self
         kept = np.ones(self.within.n_features)

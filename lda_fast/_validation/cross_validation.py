@@ -8,7 +8,6 @@ import numpy as np
 from lda_fast._common import Array, Floats, quietly
 from lda_fast._core.model import Model
 from lda_fast._core.protocol import PREDICTING, refuse_overridden
-from lda_fast._core.settings import Settings, checked_pooling, checked_shrinkage
 from lda_fast._stacks.input import StackedRows
 from lda_fast._validation.labellings import LabelReader
 from lda_fast._validation.scoring import checked_scoring, warn_of_undefined
@@ -154,7 +153,10 @@ def cross_validate(
     refuse_overridden(model, "cross_validate", remedy, "fit", "score", *PREDICTING)
     shrinkage = _candidates(model, shrinkage, "shrinkage") or (getattr(model, "shrinkage", None),)
     pooling = _candidates(model, pooling, "pooling")
-    settings = _settings(model, shrinkage, pooling)
+    poolings = [{}] if pooling is None else [{"pooling": share} for share in pooling]
+    settings = [
+        model._settings(shrinkage=amount, **own) for own in poolings for amount in shrinkage
+    ]
     n_threads = model._threads()
     trials = Trials(model._description, settings, checked_scoring(scoring), n_threads)
     require_in_memory(X, y, "cross_validate")
@@ -176,14 +178,3 @@ def _candidates(model: Model, given: Any, name: str) -> tuple[Any, ...] | None:
             f"Use a model that has it, or leave {name} out."
         )
     return values
-
-
-def _settings(
-    model: Model, shrinkage: tuple[Any, ...], pooling: tuple[Any, ...] | None
-) -> list[Settings]:
-    own = model._settings()
-    return [
-        own._replace(pooling=share, shrinkage=checked_shrinkage(amount))
-        for share in ([own.pooling] if pooling is None else map(checked_pooling, pooling))
-        for amount in shrinkage
-    ]

@@ -37,7 +37,7 @@ def _axes(whitener: Whitener, between: Floats) -> tuple[Floats, Floats]:
 def _dropped(whitener: Whitener) -> Floats | float:
     """The projection onto the whitened directions in which nothing varies."""
     if isinstance(whitener, Triangular):
-        return np.diag(whitener.whitening == 0).astype(np.float64)
+        return np.diag(whitener.units.whitening == 0).astype(np.float64)
     if not isinstance(whitener, Spectral):  # from a pickle of version 0.1.0
         return 0.0
     units = whitener.units

@@ -8,7 +8,7 @@ import numpy as np
 from lda_fast._common import Array, Floats, lazy
 from lda_fast._core.fitted import Fitted
 from lda_fast._core.predictor import Method, Predictor
-from lda_fast._core.problem import Solution
+from lda_fast._core.problem import Solution, untempered
 from lda_fast._core.records import fitted_record, read_fitted
 from lda_fast._core.scoring import make_scorer
 from lda_fast._core.settings import Settings
@@ -226,7 +226,7 @@ class QuadraticScorers(Scorers, QuadraticPredictor):
         k, d = means.shape
         self.precisions, self.float32 = precisions, False
         solution = QuadraticSolution(
-            priors.astype(np.float64),
+            *untempered(priors.astype(np.float64)),
             exact.shift,
             exact.remainder,
             precisions.factors,

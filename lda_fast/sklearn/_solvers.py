@@ -42,7 +42,8 @@ def _truncating_whitener(problem: Problem, tol: float) -> Whitener:
     spectrum = Spectrum(problem.system(DEFAULT_THREADS))
     # Our units give each feature a variance of 1 over n - k, and scikit-learn's over n.
     kept = spectrum.values * (problem.n / (problem.n - problem.k)) > tol**2
-    return Spectral(problem.units, [(spectrum.basis[kept], spectrum.values[kept] ** -0.5)], 0, 0)
+    bases = [(spectrum.basis[kept], spectrum.values[kept] ** -0.5)]
+    return Spectral(problem.units, problem.counts, bases, 0, 0)
 
 
 def _separates(solver: LinearSolver) -> bool:
@@ -97,7 +98,7 @@ def _centred_attributes(
         "explained_variance_ratio_": shares(sizes**2),
     }
     projection = Projection(axes, centres, np.ones(len(sizes)), sizes**2)
-    return attributes, problem.solution(product(centres, axes), 0.0), projection
+    return attributes, solver.solution(DEFAULT_THREADS, product(centres, axes)), projection
 
 
 def _solver_for(estimate: PooledEstimate, estimator: Any) -> LinearSolver:
@@ -112,8 +113,10 @@ def _solver_for(estimate: PooledEstimate, estimator: Any) -> LinearSolver:
         freedom -= (moments.counts - 1) @ (problem.priors == 0)  # those have added nothing
     if not estimate.is_shrunk and freedom < problem.units.n_ordinary:
         # Too few rows for any inverse. Both dropping and keeping the unseen directions can fall
-        # to near chance, which shrinking does not.
-        problem = Problem(moments, problem.settings._replace(shrinkage=Rule.AUTO))
+        # to near chance, which shrinking does not. Then it is tempered too, as LDA is.
+        problem = Problem(
+            moments, problem.settings._replace(shrinkage=Rule.AUTO, temperature=Rule.AUTO)
+        )
     return LINEAR.solver(problem, DEFAULT_THREADS)
 
 
@@ -148,7 +151,7 @@ def _attributes(estimate: PooledEstimate, estimator: Any, dtype: Any) -> dict[st
     if not is_svd and k > 2:
         # These give the textbook's uncentred discriminants. Far from the origin, the term that
         # all classes share would round their differences away.
-        shared_weights = solver.whitener.solve(solution.centre[None])[0]
+        shared_weights = solver.whitener.solve(solution.centre[None])[0] / solution.temperature
         shared_term = shared_weights @ solution.centre / 2
         coef, bias = coef + shared_weights, bias + shared_term
         terms = (coef, bias) if shared_term < _LARGEST_SHARED_TERM[dtype] else terms

@@ -192,7 +192,7 @@ def test_only_the_separating_part_of_a_null_space_is_kept(model_class, learn):
 
 
 def test_no_spread_within_any_class(model_class, learn):
-    model = learn(model_class(priors="uniform"), [[0], [1], [1]], [0, 1, 1])
+    model = learn(model_class(priors="uniform", temperature=1), [[0], [1], [1]], [0, 1, 1])
     assert_array_equal(model.predict([[0], [0.4], [0.6], [1]]), [0, 0, 1, 1])
     # Three rows give the feature a variance of 1/3, so the log odds are 3 (x - 1/2).
     assert_close(model.decision_function([[0], [1]]), [-1.5, 1.5])

@@ -67,7 +67,9 @@ def test_covariance_is_what_the_model_inverted(covariance, shrink_to):
     X, y = drifting(40, 12, 3)
     X = np.c_[X * np.logspace(-1, 1, 12), y == 1]
     model = LDA(covariance=covariance, shrink_to=shrink_to).fit(X, y)
-    assert_close(model.coef_ @ model.covariance_, model.means_ - model.xbar_, 1e-7)
+    assert_close(
+        model.temperature_ * model.coef_ @ model.covariance_, model.means_ - model.xbar_, 1e-7
+    )
 
 
 @pytest.mark.parametrize("covariance", ["pooled", "mle", "total"])

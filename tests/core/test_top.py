@@ -176,7 +176,7 @@ def test_classes_beyond_the_whole_numbers_of_float32(monkeypatch, deviation):
     weights = np.zeros((k, 1))
     weights[[-1, -3], 0] = 2, 1
     # Fitting so many classes, or only sorting their labels, would take too long.
-    solution = Solution(np.zeros(1), deviation, np.ones(k, bool), weights, np.zeros(k), 0)
+    solution = Solution(np.ones(k, bool), None, 1, np.zeros(1), deviation, weights, np.zeros(k), 0)
     predictor = LinearPredictor(Features(1), np.arange(k, dtype=np.int32), solution)
     monkeypatch.setattr(LDA, "_predictor", lambda _: predictor)
     labels, scores = LDA().predict_top(np.ones((1, 1), np.float32), 2)

@@ -375,7 +375,7 @@ def test_a_process_killed_while_saving_leaves_a_whole_file(step, calls, survivor
 @pytest.mark.parametrize(
     ("kind", "header", "changes", "fault"),
     [
-        ("lda", {"version": 3}, {}, "version 3.*upgrade"),
+        ("lda", {"version": 4}, {}, "version 4.*upgrade"),
         ("lda", {"format": "other"}, {}, "not that of an lda_fast file"),
         ("lda", {"kind": "Forest"}, {}, "Forest"),
         ("lda", {"arrays": []}, {}, "differ"),

@@ -340,7 +340,8 @@ def test_coupling_margins_of_any_size(instruction_set, dtype, distance):
     # From the model's own margins, so that only the coupling is under test.
     margins = np.zeros((40, 5, 5))
     margins[:, model.pairs_[:, 0], model.pairs_[:, 1]] = model.margins(rows)
-    expected = log_softmax(-logsumexp(margins.swapaxes(1, 2) - margins, axis=2), axis=1)
+    coupled = -logsumexp(margins.swapaxes(1, 2) - margins, axis=2)
+    expected = log_softmax(coupled / model.temperature_, axis=1)
     rounding = 20 * np.finfo(dtype).eps * (1 + np.abs(margins).max(axis=(1, 2)))
     assert (np.abs(model.predict_log_proba(rows) - expected).max(axis=1) <= rounding).all()
 

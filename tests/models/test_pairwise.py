@@ -91,7 +91,9 @@ def test_two_classes_decide_by_minus_the_margin():
 def test_only_the_coefficients_of_two_classes_take_the_sign_of_the_decision():
     model = PairwiseLDA(priors=[0.3, 0.7]).fit(X, y % 2)
     oracle = reference.PairwiseLDA(priors=[0.3, 0.7]).fit(X, y % 2)
-    assert_close(ROWS @ model.coef_[0] + model.intercept_, model.decision_function(ROWS))
+    assert_close(
+        ROWS @ model.coef_[0] + model.intercept_, model.temperature_ * model.decision_function(ROWS)
+    )
     assert_close(np.r_[model.boundary(0, 1)], -np.r_[model.coef_[0], model.intercept_])
     assert_close(model.margins(ROWS), oracle.margins(ROWS))
     assert_close(model.centers_, oracle.centers_)

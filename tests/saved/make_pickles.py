@@ -21,7 +21,7 @@ METHODS = ("predict_proba", "decision_function", "transform", "mahalanobis", "ma
 ATTRIBUTES = (
     *("coef_", "intercept_", "priors_", "means_", "scalings_", "shrinkage_", "covariance_"),
     *("centers_", "xbar_", "counts", "means", "within", "eigenvalues", "scores"),
-    *("covariances_", "pooling_"),
+    *("covariances_", "pooling_", "temperature_"),
 )
 
 

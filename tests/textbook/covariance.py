@@ -24,15 +24,13 @@ class Inverse(NamedTuple):
 class Features:
     """Sorts features into constant, separating and ordinary, by the sums of all classes."""
 
-    def __init__(self, moments, shrink_to):
+    def __init__(self, moments, shrink_to, is_shrunk=True):
         everything = moments.group()
         size = np.abs(moments.means).max(axis=0)
         deviation = np.sqrt(np.diag(everything.covariance()))
         self.ordinary = deviation > ROUNDING * size
         self.deviation = self.unit = deviation[self.ordinary]
         assert shrink_to in ("diagonal", "identity")
-        if shrink_to == "identity" and self.ordinary.any():
-            self.unit = np.full_like(self.deviation, np.sqrt(np.mean(self.deviation**2)))
 
         gaps = np.diff(np.sort(moments.means, axis=0), axis=0)
         rounding = (FLOAT32_ROUNDING if moments.is_float32 else ROUNDING) * size
@@ -45,6 +43,15 @@ class Features:
             SMALL_VARIANCE * np.diag(between) / moments.counts.sum(),
         )
 
+        self.one_unit, self.has_spread = shrink_to == "identity" and is_shrunk, True
+        if self.one_unit and (varying := self.ordinary | self.separating).any():
+            self.has_spread = self.ordinary.any()
+            overall = np.diag(moments.total)[varying] / moments.counts.sum()
+            unit = np.sqrt(np.mean(self.deviation**2 if self.has_spread else overall))
+            self.deviation = self.unit = np.full(varying.sum(), unit)
+            self.ordinary, self.separating = varying, np.zeros_like(varying)
+            self.separating_variance = np.zeros(0)
+
     def standardised(self, covariance, unit):
         return covariance[np.ix_(self.ordinary, self.ordinary)] / np.outer(unit, unit)
 
@@ -52,6 +59,8 @@ class Features:
         """Return n_c and f, which go by the rank where the rows are repeats of a few."""
         size, n_classes, total = len(self.deviation), len(group.counts), group.counts.sum()
         rows, freedom = group.effective_rows()
+        if not self.has_spread or group.divisor() <= 0:
+            return rows, 0
         if max(total - n_classes, freedom) < size:
             variances, directions = np.linalg.eigh(
                 self.standardised(group.covariance(kind), self.unit)
@@ -61,7 +70,7 @@ class Features:
                 (group.means - group.means[0])[:, self.ordinary] / self.unit,
                 sum(~is_null),
             )
-            if rank <= size / 2 and separating_part(directions[:, is_null], means).size:
+            if 0 < rank <= size / 2 and separating_part(directions[:, is_null], means).size:
                 return (rank + n_classes) * group.counts / total, rank
         return rows, freedom
 
@@ -69,7 +78,9 @@ class Features:
         rows, freedom = self.effective_rows(group, kind)
         means, size = group.means - group.means[0], len(self.unit)
         separating_deviation = np.sqrt(self.separating_variance)
-        if group.divisor() <= 0:
+        if self.one_unit and shrinkage == "if_needed":
+            shrinkage = "auto"
+        if group.divisor() <= 0 or not self.has_spread:
             correlation, amount = np.eye(size), 1.0
         else:
             correlation = self.standardised(group.covariance(kind), self.unit)

@@ -18,11 +18,13 @@ class Evidence(NamedTuple):
     freedom: float  # f
 
 
+def needs_shrinkage(freedom, size):
+    return freedom * (1 + 1e-9) < size * min(size, 10)  # Rounding in weights must not decide.
+
+
 def shrinkage_amount(shrinkage, evidence):
-    size = len(evidence.correlation)
     if shrinkage == "if_needed":
-        # Rounding in a sum of weights must not decide.
-        shrinkage = None if evidence.freedom * (1 + 1e-9) >= size * min(size, 10) else "auto"
+        shrinkage = needs_shrinkage(evidence.freedom, len(evidence.correlation)) and "auto"
     if shrinkage == "oas":
         return oas_amount(evidence.correlation, evidence.freedom)
     if shrinkage == "auto":

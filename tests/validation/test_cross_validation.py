@@ -237,16 +237,17 @@ def test_leave_one_out_computes_in_float64_and_answers_in_kind():
     assert_close(result, leave_one_out(LDA(), single.astype(np.float64) - 1e3, Y), 1e-7)
 
 
+@pytest.mark.parametrize("temperature", ["if_needed", "auto", 3])
 @pytest.mark.parametrize(
-    ("model", "rows", "y", "cause"),
-    [
-        (LDA(shrinkage=0.2), X, Y, "shrinkage 0.2"),
-        (LDA(), X[:30], Y[:30], "shrinkage"),
-        (LDA(rank=1), X, Y, "rank is 1"),
-        (LDA(), X, np.r_[9, Y[1:]], r"\[9\] have one row"),
-        (PairwiseLDA(), X, Y, "takes an LDA"),
-    ],
+    "options", [{}, {"shrinkage": None}, {"shrinkage": 0.2, "priors": [1, 0, 2, 3]}]
 )
-def test_leave_one_out_points_to_cross_validate(model, rows, y, cause):
-    with pytest.raises((ValueError, TypeError), match=f"{cause}.*cross_validate"):
-        leave_one_out(model, rows, y)
+def test_leave_one_out_of_any_model_equals_refitting(model_class, options, temperature):
+    rows, y = X[:50, :4], Y[:50]
+    model = model_class(temperature=temperature, **options)
+    actual = leave_one_out(model, rows, y)
+    model.set_params(priors=model.fit(rows, y).priors_)
+    expected = [
+        model.fit(rows[train], y[train]).predict_proba(rows[test])[0]
+        for train, test in LeaveOneOut().split(rows)
+    ]
+    assert_close(actual, expected, 1e-8)

@@ -175,7 +175,9 @@ cdef class FoldLoop:
             take_class_counts(space, k), take(space, k * d), take(space, k * d), False,
             take(space, d * d),
         )
-        arrays.model = Linear(take(space, d), take(space, k * d), take(space, k))
+        arrays.model = Linear(
+            take(space, d), take(space, k * d), take(space, k), take(space, 1), take(space, 1)
+        )
         arrays.test, arrays.test_weights = take_indices(space, n_tested + 1), take(space, n_tested)
         arrays.test_codes = <int*>take_bytes(space, n_tested * sizeof(int))
         arrays.results = take(space, n_tested * self.scorer.width)
@@ -198,12 +200,10 @@ cdef class FoldLoop:
             self.float32,
         )
         cdef Status status = sum_training_set(&arrays.training, fold, &arrays.sums)
-        cdef double amount, score
+        cdef double score
         for index in range(self.n_settings):
             if status == DONE:
-                status = solve_model(
-                    self.settings + index, &arrays.sums, arrays.rest, arrays.model, &amount
-                )
+                status = solve_model(self.settings + index, &arrays.sums, arrays.rest, arrays.model)
             if status == DONE:
                 status = self.scorer.score(
                     arrays.model, &arrays.copy, test, arrays.results, arrays.rest

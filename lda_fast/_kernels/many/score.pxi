@@ -11,17 +11,18 @@ cdef class StackedLinear:
     def __cinit__(self, solution):
         self.owner = solution
         self.size, self.k, self.d = solution.weights.shape
-        self.shrinkage = doubles_of(solution.shrinkage, self.size)
         self.first = Linear(
             doubles_of(solution.centre, self.size * self.d),
             doubles_of(solution.weights, self.size * self.k * self.d),
             doubles_of(solution.bias, self.size * self.k),
+            doubles_of(solution.shrinkage, self.size), doubles_of(solution.temperature, self.size),
         )
 
     cdef Linear model_at(self, Py_ssize_t model) noexcept nogil:
         return Linear(
             self.first.centre + model * self.d, self.first.weights + model * self.k * self.d,
-            self.first.bias + model * self.k,
+            self.first.bias + model * self.k, self.first.shrinkage + model,
+            self.first.temperature + model,
         )
 
 
@@ -66,8 +67,9 @@ cdef class ModelScorer:
         leaves a class out, or whose classes lie so far apart that it must go by distances.
         """
         cdef Py_ssize_t code
+        cdef double largest = LARGEST_SCORE / max(model.temperature[0], 1)
         for code in range(self.k):
-            if not fabs(model.bias[code]) < (LARGEST_SCORE if self.k > 2 else INFINITY):
+            if not fabs(model.bias[code]) < (largest if self.k > 2 else INFINITY):
                 return DECLINED
         cdef const Kernels* kernels = self.kernels
         cdef Plan plan = self.plan

@@ -10,7 +10,7 @@ cdef struct SolvingArrays:
     Variation variation         # d each
     Units own
     double* deviation
-    double* shrinking           # (2, d)
+    Units common
     double* offsets             # (k, d)
     double* factor              # (d, d)
     double* between             # the same, for the total covariance
@@ -27,8 +27,9 @@ cdef SolvingArrays lay_out_solving(const Settings* settings, ScratchSpace* space
     return SolvingArrays(
         take(space, k), take(space, k), take(space, k),
         Variation(take(space, d), take(space, d), take(space, d), take(space, d), 0, 0, 0),
-        Units(take(space, d), take(space, d)), take(space, d), take(space, 2 * d),
-        take(space, k * d), take(space, d * d), take(space, d * d * (settings.estimate == TOTAL)),
+        Units(take(space, d), take(space, d)), take(space, d),
+        Units(take(space, d), take(space, d)), take(space, k * d), take(space, d * d),
+        take(space, d * d * (settings.estimate == TOTAL)),
     )
 
 
@@ -73,7 +74,7 @@ cdef bint find_priors(
 
 cdef void sum_between(ClassMeans means, double total, const SolvingArrays* arrays) noexcept nogil:
     cdef Py_ssize_t code, k = means.k, d = means.d
-    cdef double* centre = arrays.deviation
+    cdef double* centre = arrays.common.scale  # which is not in use yet
     for code in range(k):
         arrays.spare[code] = means.counts[code] / total
     find_centre(means, arrays.spare, centre)
@@ -82,8 +83,25 @@ cdef void sum_between(ClassMeans means, double total, const SolvingArrays* array
     add_offsets_in_turn(arrays.between, ClassOffsets(k, d, means.counts, arrays.offsets), 1)
 
 
+cdef Status find_temperature(
+    const Settings* settings, const System* system, Shrunk shrunk, double* rows, Linear model
+) noexcept nogil:
+    """From the model's weights before it divides them. `rows` is for `counted_by_rank`."""
+    cdef Choice wanted = settled_temperature(settings.temperature, shrunk.amount)
+    if wanted.rule == GIVEN:
+        model.temperature[0] = wanted.value
+        return DONE
+    cdef Py_ssize_t p = count_ordinary(system.units, system.d)
+    if settings.shrinkage.rule == GIVEN and has_few_rows(&system.counts, p):
+        return DECLINED  # nothing has looked for repeated rows
+    cdef RowCounts counts = counted_by_rank(&system.counts, shrunk.rank, rows)
+    return pooled_temperature(
+        &counts, p, system.offsets, model.weights, system.d, 0, model.temperature
+    )
+
+
 cdef Status solve_model(
-    const Settings* settings, const Sums* sums, ScratchSpace space, Linear model, double* amount
+    const Settings* settings, const Sums* sums, ScratchSpace space, Linear model
 ) noexcept nogil:
     """Returns DONE, NO_MEMORY, or DECLINED for a model that Python must solve or refuse.
 
@@ -114,13 +132,27 @@ cdef Status solve_model(
     find_centre(means, arrays.priors, model.centre)
     find_offsets(means, model.centre, arrays.offsets)
     memcpy(model.weights, arrays.offsets, k * d * sizeof(double))
-    cdef Units shrinking = shrinking_units(settings, arrays.own, arrays.shrinking)
-    status = solve_system(&system, settings, shrinking, model.weights, k, arrays.factor, amount)
+    cdef Units shrinking = arrays.common if settings.one_unit else arrays.own
+    if settings.one_unit:
+        share_one_unit(d, arrays.own, arrays.deviation, shrinking)
+        if not count_ordinary(arrays.own, d):
+            return DECLINED
+    cdef Shrunk shrunk
+    status = solve_system(&system, settings, shrinking, model.weights, k, arrays.factor, &shrunk)
+    if status == DONE:
+        status = find_temperature(settings, &system, shrunk, arrays.spare, model)
     if status != DONE:
         return status
+    model.shrinkage[0] = shrunk.amount
+    cdef double log_prior, temperature = model.temperature[0]
+    for feature in range(k * d if temperature != 1 else 0):
+        model.weights[feature] /= temperature
     for code in range(k):
+        log_prior = tempered_log_prior(
+            arrays.priors[code], means.counts[code] / system.counts.total, temperature
+        )
         model.bias[code] = class_constant(
-            arrays.priors[code], model.weights + code * d, arrays.offsets + code * d, d
+            log_prior, model.weights + code * d, arrays.offsets + code * d, d
         )
     for feature in range(d):
         if system.units.whitening[feature] == 0:
@@ -133,8 +165,7 @@ cdef Status solve_job(const void* argument, Py_ssize_t job, JobRange own) noexce
     cdef Py_ssize_t model = call.first + job
     cdef Sums sums = (<StackedSums>call.sums).sums_at(model)
     return solve_model(
-        call.settings, &sums, own.space, (<StackedLinear>call.solution).model_at(model),
-        (<StackedLinear>call.solution).shrinkage + model,
+        call.settings, &sums, own.space, (<StackedLinear>call.solution).model_at(model)
     )
 
 

@@ -30,6 +30,7 @@ cdef class PackedPlan:
 
         self.plan.centre = self.reals(used_centre, d)
         self.plan.finish, self.plan.n_outputs = recipe.finish, k
+        self.plan.temperature = recipe.temperature
         self.plan.leading_zero, self.plan.n_stages, self.plan.n_top = recipe.relative, 1, 1
         # These two hold for the stages that read the input.
         self.moved, self.form = doubles_of(moved, d), form

@@ -7,7 +7,7 @@ cdef class Recipe:
     cdef readonly object centre, spread, weights, bias, centres, centre_bias, costs, labels, guess
     cdef readonly object cost_odds, factors, remainders
     cdef dict packings
-    cdef readonly double curvature
+    cdef readonly double curvature, temperature
     cdef readonly bint relative
     cdef readonly Finish finish
     cdef readonly Py_ssize_t n_features, n_columns, n_outputs
@@ -16,13 +16,13 @@ cdef class Recipe:
     def __cinit__(
         self, Finish finish, centre, spread, weights, bias, *, bint relative=False, centres=None,
         centre_bias=None, double curvature=0, costs=None, labels=None, cost_odds=None,
-        Recipe guess=None, factors=None, remainders=None, dict packings=None,
+        Recipe guess=None, factors=None, remainders=None, dict packings=None, double temperature=1,
     ):
         self.finish, self.cost_odds = finish, cost_odds
         self.centre, self.spread, self.weights, self.bias = centre, spread, weights, bias
         self.centres, self.centre_bias, self.curvature = centres, centre_bias, curvature
         self.costs, self.labels, self.guess, self.relative = costs, labels, guess, relative
-        self.factors, self.remainders = factors, remainders
+        self.factors, self.remainders, self.temperature = factors, remainders, temperature
         self.packings = {} if packings is None else packings
         self.n_columns, self.n_features = weights.shape
         self.n_outputs = self.n_columns if centres is None else len(centres)
@@ -78,6 +78,7 @@ cdef double LABEL_TOLERANCE = 2e-3
 cdef double LARGEST_FLOAT32_LENGTH = 1.2e3
 # Weights and values within this factor of 1 are far from float32's own limits.
 cdef double FLOAT32_RANGE = 1e30
+cdef double FLOAT32_TEMPERATURES = 1e6  # which use up the room that this leaves
 
 
 cdef double score_error(Recipe recipe, Py_ssize_t column, double farthest) except? -1:
@@ -110,6 +111,8 @@ cdef bint float32_will_do(Recipe recipe) except -1:
     # The kernels hold a class's index as a real number.
     if recipe.spread is None or recipe.n_outputs > LARGEST_FLOAT32_INDEX:
         return False
+    if not 1 / FLOAT32_TEMPERATURES < recipe.temperature < FLOAT32_TEMPERATURES:
+        return False
     if costs is not None and np.any(costs[costs > 0] < costs.max() / 1e20):
         return False
     cdef Py_ssize_t column, feature
@@ -126,6 +129,10 @@ cdef bint float32_will_do(Recipe recipe) except -1:
         # A rare class hardly shows in the spread, but its constant tells how far out its rows lie.
         for column in range(recipe.n_columns):
             farthest = max(farthest, 2 * fabs(bias[column]))
+    if takes_margins(recipe.finish):
+        tolerance *= min(recipe.temperature, 1)  # the error is yet to be divided by it
+    elif not gives_posteriors(recipe.finish):
+        tolerance /= max(recipe.temperature, 1)  # so that labels are as sure as without it
     for column in range(recipe.relative, recipe.n_columns):
         if not slope * score_error(recipe, column, farthest) <= tolerance:
             return False

@@ -148,6 +148,9 @@ cdef void conclude_votes(
         keep_tied(votes, scores, n_classes)
         write_labels(argmax(scores, n_classes), plan, target, rows_left)
         return
+    cdef vec inverse = splat(1 / plan.temperature)
+    for index in range(n_classes):
+        store(scores + index * TILE_ROWS, load(scores + index * TILE_ROWS) * inverse)
     softmax(scores, n_classes, plan.finish == COUPLED_LOG_PROBABILITY)
     if plan.finish == VOTE_SCORES:
         for index in range(n_classes):

@@ -23,6 +23,10 @@ cdef struct Reduced:
     const double* points
     Py_ssize_t n_ordinary, width
 
+cdef struct Shrunk:
+    double amount
+    Py_ssize_t rank  # if estimating the amount showed that a few distinct rows repeat; otherwise 0
+
 cdef struct Trial:
     # The shrunk matrix is L D L', with ones on L's diagonal.
     double amount, ridge
@@ -240,7 +244,7 @@ cdef Status search_amounts(
     start_trial(trials, reduced, counts.freedom)
     if can_judge(trials, counts, reduced):
         whiten_points(trials, reduced, n_whitened, scratch)
-        status = choose_pairs(counts, scratch, reduced.width, pairs, &n_pairs)
+        status = choose_pairs(counts, scratch, scratch, reduced.width, pairs, &n_pairs)
     if n_pairs:
         add_errors(trials, 1, reduced, pairs, n_pairs, scratch)
         if not cannot_gain(trials[0].error, counts.n):
@@ -266,32 +270,39 @@ cdef bint means_differ_outside(const RowCounts* counts, const Reduced* reduced) 
 
 
 cdef RowCounts counted_by_rank(
-    const RowCounts* counts, const Reduced* reduced, double* rows
+    const RowCounts* counts, Py_ssize_t rank, double* rows
 ) noexcept nogil:
-    """The counts, recounted into `rows` if the rank shows that a few distinct rows repeat."""
+    """The counts, recounted into `rows` for this many degrees of freedom; or as they are for 0."""
     cdef RowCounts counted = counts[0]
     cdef Py_ssize_t code
-    if (
-        has_few_rows(counts, reduced.shape.p) and 2 * reduced.rank <= reduced.shape.p
-        and means_differ_outside(counts, reduced)
-    ):
-        counted.rows = rows
-        counted.freedom = counted.n = reduced.rank
-        for code in range(counts.k):
-            counted.n += counts.weights[code] > 0
+    if rank:
+        counted.rows, counted.freedom, counted.n = rows, rank, rank + count_present(counts)
         for code in range(counts.k):
             rows[code] = counted.n * (counts.weights[code] / counts.total)
     return counted
 
 
+cdef object as_counted(object given, const RowCounts* counts, Py_ssize_t rank):
+    """That, for the tuple that the counts were read from."""
+    if not rank:
+        return given
+    rows = np.empty(counts.k)
+    cdef RowCounts counted = counted_by_rank(counts, rank, doubles_of(rows, counts.k))
+    return given._replace(rows=rows, n=counted.n, freedom=counted.freedom)
+
+
 cdef Status automatic_amount(
-    Rule rule, const RowCounts* counts, const Reduced* reduced, double* rows, double* amount
+    Rule rule, const RowCounts* counts, const Reduced* reduced, double* rows, Shrunk* found
 ) noexcept nogil:
     """By the rule OAS or AUTO. `rows` is for `counted_by_rank`."""
-    cdef RowCounts counted = counted_by_rank(counts, reduced, rows)
-    amount[0] = oas_amount(reduced.shape, counted.freedom)
+    found.rank = reduced.rank * (
+        has_few_rows(counts, reduced.shape.p) and 2 * reduced.rank <= reduced.shape.p
+        and means_differ_outside(counts, reduced)
+    )
+    cdef RowCounts counted = counted_by_rank(counts, found.rank, rows)
+    found.amount = oas_amount(reduced.shape, counted.freedom)
     if rule == AUTO and reduced.shape.trace > 0 and counted.freedom > 0:
-        return search_amounts(&counted, reduced, amount)
+        return search_amounts(&counted, reduced, &found.amount)
     return DONE
 
 
@@ -308,9 +319,9 @@ def spectral_amount(shrinkage, given_counts, shape, values, points, Py_ssize_t n
     reduced.points = doubles_of(points, narrowed(counts.k) * reduced.width)
     rows = given_counts.rows.copy()
     cdef double* recounted = doubles_of(rows, counts.k)
-    cdef Shrinkage known = settled(read_shrinkage(shrinkage), counts.freedom, reduced.shape.p)
-    cdef double amount
+    cdef Choice known = settled(read_choice(shrinkage), counts.freedom, reduced.shape.p)
+    cdef Shrunk found
     with nogil:
-        status = automatic_amount(known.rule, &counts, &reduced, recounted, &amount)
+        status = automatic_amount(known.rule, &counts, &reduced, recounted, &found)
     check_memory(status == DONE, "the solver")
-    return known.amount if known.rule == GIVEN else amount, rows
+    return found.amount, as_counted(given_counts, &counts, found.rank)

@@ -7,23 +7,24 @@ cdef struct ClassCovariances:
     # What they are made of; see `invert_classes` in lapack.pyi.
     Py_ssize_t size
     const double* pooled
-    const double* ridge
+    const double* fixed
     const double* least
     const double* scale
     const double* whitening
 
 
 cdef void fill_covariance(
-    const ClassCovariances* parts, const double* scatter, double own, double borrowed, double* out
+    const ClassCovariances* parts, const double* scatter, const double* shares, double* out
 ) noexcept nogil:
     """The upper triangle of one class's standardised covariance."""
     cdef Py_ssize_t row, column, at
+    cdef double own = shares[0], borrowed = shares[1], ridge = shares[2]
     for row in range(parts.size):
         for column in range(row, parts.size):
             at = row * parts.size + column
             out[at] = (own * scatter[at] + borrowed * parts.pooled[at]) * parts.scale[row]
             out[at] *= parts.scale[column]
-        out[row * parts.size + row] += parts.ridge[row]
+        out[row * parts.size + row] += ridge if parts.scale[row] != 0 else parts.fixed[row]
 
 
 cdef void invert_triangle(double* matrix, blas_int size, blas_int pitch) noexcept nogil:
@@ -69,18 +70,18 @@ cdef bint invert_covariance(
 def invert_classes(given, scatters, shares, factors, log_determinants):
     cdef Py_ssize_t code, singular = -1, k = len(scatters), d = len(given.scale)
     cdef ClassCovariances parts = ClassCovariances(
-        d, doubles_of(given.pooled, d * d), doubles_of(given.ridge, d), doubles_of(given.least, d),
+        d, doubles_of(given.pooled, d * d), doubles_of(given.fixed, d), doubles_of(given.least, d),
         doubles_of(given.scale, d), doubles_of(given.whitening, d),
     )
     cdef const double* scatter = doubles_of(scatters, k * d * d)
-    cdef const double* share_of = doubles_of(shares, 2 * k)
+    cdef const double* share_of = doubles_of(shares, 3 * k)
     cdef double* out = doubles_of(factors, k * d * d)
     cdef double* logarithms = doubles_of(log_determinants, k)
     scratch = given.scale.copy()
     cdef double* variances = doubles_of(scratch, d)
     with nogil:
         for code in range(k if d else 0):
-            fill_covariance(&parts, scatter, share_of[2 * code], share_of[2 * code + 1], out)
+            fill_covariance(&parts, scatter, share_of + 3 * code, out)
             if not invert_covariance(&parts, out, variances, logarithms + code):
                 singular = code
                 break

@@ -65,23 +65,23 @@ cdef Py_ssize_t list_all(const RowCounts* counts, Pair* pairs) noexcept nogil:
 
 
 cdef void rank_classes(
-    const RowCounts* counts, const double* points, Py_ssize_t width, double* centre,
-    double* lengths, RankedClass* ranked,
+    const RowCounts* counts, const double* points, const double* weights, Py_ssize_t width,
+    double* centres, double* lengths, RankedClass* ranked,
 ) noexcept nogil:
     """Order the classes by their distance from the centre, which their names do not affect."""
-    cdef Py_ssize_t code, column, count = 0
-    cdef const double* point
+    cdef Py_ssize_t code, column, at, count = 0
     cdef double distance
-    for column in range(width):
-        centre[column] = 0
+    memset(centres, 0, 2 * width * sizeof(double))
     for code in range(counts.k):
         for column in range(width if counts.weights[code] > 0 else 0):
-            centre[column] += counts.rows[code] / counts.n * points[code * width + column]
+            centres[column] += counts.rows[code] / counts.n * points[code * width + column]
+            centres[width + column] += counts.rows[code] / counts.n * weights[code * width + column]
     for code in range(counts.k):
-        point, lengths[code], distance = points + code * width, 0, 0
+        lengths[code] = distance = 0
         for column in range(width):
-            lengths[code] += point[column] * point[column]
-            distance += (point[column] - centre[column]) * (point[column] - centre[column])
+            at = code * width + column
+            lengths[code] += points[at] * weights[at]
+            distance += (points[at] - centres[column]) * (weights[at] - centres[width + column])
         if counts.weights[code] > 0:
             ranked[count] = RankedClass(distance, code)
             count += 1
@@ -118,10 +118,13 @@ cdef Pair* take_pairs(ScratchSpace* space, const RowCounts* counts) noexcept nog
 
 
 cdef Status choose_pairs(
-    const RowCounts* counts, const double* points, Py_ssize_t width, Pair* pairs,
-    Py_ssize_t* n_pairs,
+    const RowCounts* counts, const double* points, const double* weights, Py_ssize_t width,
+    Pair* pairs, Py_ssize_t* n_pairs,
 ) noexcept nogil:
-    """`points` are the (k, width) whitened class means, unread if all pairs are taken."""
+    """From the (k, width) class means and those times S^-1, or the whitened means twice.
+
+    Neither is read if all pairs are taken.
+    """
     if takes_all_pairs(counts):
         n_pairs[0] = list_all(counts, pairs)
         return DONE
@@ -136,7 +139,7 @@ cdef Status choose_pairs(
         return NO_MEMORY
     cdef double one = 1, zero = 0, their_rows = 0
     cdef blas_int k = counts.k, depth = width, batch
-    rank_classes(counts, points, width, speakers, lengths, ranked)
+    rank_classes(counts, points, weights, width, speakers, lengths, ranked)
     for index in range(n_speakers):
         ranked[index] = ranked[(2 * index + 1) * present // (2 * n_speakers)]
         their_rows += counts.rows[ranked[index].code]
@@ -144,7 +147,7 @@ cdef Status choose_pairs(
         batch = min(n_speakers - done, <Py_ssize_t>SPEAKERS_AT_ONCE)
         for index in range(batch):
             for column in range(width):
-                speakers[index * width + column] = points[ranked[index].code * width + column]
+                speakers[index * width + column] = weights[ranked[index].code * width + column]
         dgemm(
             "T", "N", &k, &batch, &depth, &one, <double*>points, &depth, speakers, &depth, &zero,
             products, &k,

@@ -138,7 +138,7 @@ cdef bint may_have_low_rank(
 
 
 cdef Status choose_and_factorise(
-    const System* system, Rule rule, Shape shape, double* matrix, double* spare, double* amount,
+    const System* system, Rule rule, Shape shape, double* matrix, double* spare, Shrunk* found,
     int n_threads,
 ) noexcept nogil:
     """For the rules OAS and AUTO, from a standardised matrix. `spare` is scratch of its size."""
@@ -148,35 +148,35 @@ cdef Status choose_and_factorise(
         system, shape, matrix, spare, n_threads
     )
     if not low_rank:
-        amount[0], status = oas, shrink_and_factorise(system, shape, oas, matrix, n_threads)
+        found.amount, status = oas, shrink_and_factorise(system, shape, oas, matrix, n_threads)
         if rule == OAS or status == DONE and is_good_enough(
             system, shape, oas, matrix, n_threads
         ):
             return status
     standardise(system, spare, n_threads)
-    if amount_by_reduction(system, rule, shape, low_rank, spare, amount) != DONE:
+    if amount_by_reduction(system, rule, shape, low_rank, spare, found) != DONE:
         return NO_MEMORY
     if not low_rank:
-        if amount[0] == oas:
+        if found.amount == oas:
             return status
         standardise(system, matrix, n_threads)
-    return shrink_and_factorise(system, shape, amount[0], matrix, n_threads)
+    return shrink_and_factorise(system, shape, found.amount, matrix, n_threads)
 
 
 cdef Status factorise(
-    const System* system, Shrinkage shrinkage, double* matrix, double* amount, int n_threads
+    const System* system, Choice shrinkage, double* matrix, Shrunk* found, int n_threads
 ) noexcept nogil:
     """Write the amount of shrinkage, and the factor U if it is regular."""
     cdef Shape shape = standardise(system, matrix, n_threads)
-    shrinkage = settled(shrinkage, system.counts.freedom, shape.p)
+    shrinkage, found.rank = settled(shrinkage, system.counts.freedom, shape.p), 0
     if shrinkage.rule == GIVEN or not system.counts.spread:
-        amount[0] = shrinkage.amount if system.counts.spread else 1
-        return shrink_and_factorise(system, shape, amount[0], matrix, n_threads)
+        found.amount = shrinkage.value if system.counts.spread else 1
+        return shrink_and_factorise(system, shape, found.amount, matrix, n_threads)
     cdef double* spare = <double*>malloc(system.d * system.d * sizeof(double))
     if spare == NULL:
         return NO_MEMORY
     cdef Status status = choose_and_factorise(
-        system, shrinkage.rule, shape, matrix, spare, amount, n_threads
+        system, shrinkage.rule, shape, matrix, spare, found, n_threads
     )
     free(spare)
     return status

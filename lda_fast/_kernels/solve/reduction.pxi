@@ -91,13 +91,13 @@ cdef void turn_to_tridiagonal(Reduction* work, double* diagonal, double* beside)
 
 
 cdef Status amount_by_reduction(
-    const System* system, Rule rule, Shape shape, bint low_rank, double* matrix, double* amount
+    const System* system, Rule rule, Shape shape, bint low_rank, double* matrix, Shrunk* found
 ) noexcept nogil:
     """By the rule OAS or AUTO. It destroys the matrix."""
     cdef Units units = system.units
     cdef Py_ssize_t feature, k = system.counts.k, d = system.d, p = <Py_ssize_t>shape.p, width = 0
     if p == 0:
-        amount[0] = 1
+        found.amount = 1
         return DONE
     for feature in range(d):
         width += units.whitening[feature] != 0
@@ -119,7 +119,7 @@ cdef Status amount_by_reduction(
         turn_to_range(&work, 1e-13 * sqrt(shape.squares))
     turn_to_tridiagonal(&work, diagonal, beside)
     cdef Reduced reduced = Reduced(shape, work.size, diagonal, beside, work.points, p, width)
-    cdef Status status = automatic_amount(rule, &system.counts, &reduced, rows, amount)
+    cdef Status status = automatic_amount(rule, &system.counts, &reduced, rows, found)
     free(space.memory)
     return status
 
@@ -249,7 +249,8 @@ cdef bint is_good_enough(
     if space.memory == NULL:
         return False
     solve_means(system, factor, means, n_threads)
-    choose_pairs(&system.counts, means.whitened, system.d, pairs, &n_pairs)  # none without memory
+    # It chooses none without memory.
+    choose_pairs(&system.counts, means.whitened, means.whitened, system.d, pairs, &n_pairs)
     cdef double used = most_used(system, shape, amount, factor)
     cdef bint enough = n_pairs > 0 and errs_seldom(system, means, pairs, n_pairs, amount, used)
     free(space.memory)

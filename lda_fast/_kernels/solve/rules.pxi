@@ -1,4 +1,4 @@
-# The rules that need no factorisation: effective rows, divisors, units and the ridge.
+# The rules that need no factorisation: effective rows, divisors, units, ridge and priors.
 #
 # docs/mathematics.md defines them. They run without the GIL; the wrappers for Python come last.
 
@@ -88,25 +88,46 @@ cdef void measure_units(
             deviation[feature] = sqrt(within + between)
 
 
-cdef void share_one_unit(Py_ssize_t d, Units own, Units common) noexcept nogil:
-    """Measure every ordinary feature by their root mean within-class variance."""
+cdef void share_one_unit(
+    Py_ssize_t d, Units own, const double* deviation, Units common
+) noexcept nogil:
+    """Make every feature that varies ordinary, in one unit: their root mean within-class variance.
+
+    Where none has such a variance, those over all rows stand in.
+    """
     cdef Py_ssize_t feature
-    cdef double variances = 0, p = 0
+    cdef double within = 0, overall = 0, n_ordinary = 0, n_varying = 0
     for feature in range(d):
         if own.scale[feature] != 0:
-            variances += 1 / own.scale[feature] / own.scale[feature]
-            p += 1
+            within += 1 / own.scale[feature] / own.scale[feature]
+            n_ordinary += 1
+        overall += deviation[feature] * deviation[feature]
+        n_varying += own.whitening[feature] != 0
+    cdef double scale = sqrt(n_ordinary / within if n_ordinary else n_varying / (overall or 1))
     for feature in range(d):
-        common.scale[feature], common.whitening[feature] = 0, own.whitening[feature]
-        if own.scale[feature] != 0:
-            common.scale[feature] = common.whitening[feature] = sqrt(p / variances)
+        common.scale[feature] = common.whitening[feature] = scale * (own.whitening[feature] != 0)
 
 
-cdef Shrinkage settled(Shrinkage shrinkage, double freedom, double p) noexcept nogil:
+cdef Choice settled(Choice shrinkage, double freedom, double p) noexcept nogil:
     """A GIVEN amount if counts alone settle it; otherwise OAS or AUTO."""
     if shrinkage.rule != IF_NEEDED:
         return shrinkage
-    return Shrinkage(GIVEN if freedom >= p * min(p, 10.0) else AUTO, 0)
+    return Choice(GIVEN if freedom >= p * min(p, 10.0) else AUTO, 0)
+
+
+cdef Choice settled_temperature(Choice temperature, double amount) noexcept nogil:
+    """GIVEN or AUTO. Settings keep IF_NEEDED only where any amount of shrinkage is an estimate."""
+    if temperature.rule != IF_NEEDED:
+        return temperature
+    return Choice(AUTO if amount else GIVEN, 1)
+
+
+cdef double tempered_log_prior(double prior, double share, double temperature) noexcept nogil:
+    """The temperature divides the log of a class's share, and not what its prior adds to that."""
+    if temperature == 1:
+        return log(prior)
+    share = max(share, DBL_MIN)
+    return log(share) / temperature + log(prior / share)
 
 
 cpdef double ridge_for(double amount, double trace, double p) noexcept nogil:
@@ -114,16 +135,32 @@ cpdef double ridge_for(double amount, double trace, double p) noexcept nogil:
     return amount * trace / p if p else 1
 
 
-cdef Shrinkage read_shrinkage(object given) except *:
-    """From an amount, or the name of a rule."""
+cdef Choice read_choice(object given) except *:
+    """From a number, or the name of a rule."""
     if isinstance(given, str):
-        return Shrinkage(RULE_BY_NAME[given], 0)
-    return Shrinkage(GIVEN, given)
+        return Choice(RULE_BY_NAME[given], 0)
+    return Choice(GIVEN, given)
 
 
 def known_amount(shrinkage, double freedom, double p):
-    cdef Shrinkage known = settled(read_shrinkage(shrinkage), freedom, p)
-    return known.amount if known.rule == GIVEN else None
+    cdef Choice known = settled(read_choice(shrinkage), freedom, p)
+    return known.value if known.rule == GIVEN else None
+
+
+def known_temperature(temperature, double amount):
+    cdef Choice known = settled_temperature(read_choice(temperature), amount)
+    return known.value if known.rule == GIVEN else None
+
+
+def tempered_log_priors(priors, shares, double temperature):
+    cdef Py_ssize_t code, k = len(priors)
+    logarithms = zeros(k)
+    cdef const double* prior = doubles_of(priors, k)
+    cdef const double* share_of = doubles_of(shares, k)
+    cdef double* out = doubles_of(logarithms, k)
+    for code in range(k):
+        out[code] = tempered_log_prior(prior[code], share_of[code], temperature)
+    return logarithms
 
 
 cdef int read_counts(object given, RowCounts* counts) except -1:
@@ -162,12 +199,13 @@ def units_of(given_counts, Spread spread not None, shift, remainder, bint all_fl
     return scale, whitening, deviation
 
 
-def common_units(scale, whitening):
+def common_units(scale, whitening, deviation):
     cdef Py_ssize_t d = len(scale)
     results = zeros(d), zeros(d)
     share_one_unit(
         d,
         Units(doubles_of(scale, d), doubles_of(whitening, d)),
+        doubles_of(deviation, d),
         Units(doubles_of(results[0], d), doubles_of(results[1], d)),
     )
     return results

@@ -8,7 +8,7 @@ cdef dict ESTIMATE_BY_NAME = {"pooled": POOLED, "mle": MLE, "total": TOTAL}
 cdef struct Settings:
     # All that the kernels know of a model besides its sums. Only `read_settings` makes one.
     Py_ssize_t k, d
-    Shrinkage shrinkage
+    Choice shrinkage, temperature
     Estimate estimate
     bint one_unit               # shrink toward the identity
     const double* priors        # (k,), at most 1 each and of any sum; NULL for the frequencies
@@ -38,19 +38,17 @@ cdef Settings read_settings(
 ) except *:
     """The priors must outlive the result."""
     return Settings(
-        narrowed(k), narrowed(d), read_shrinkage(given.shrinkage),
+        narrowed(k), narrowed(d), read_choice(given.shrinkage), read_choice(given.temperature),
         ESTIMATE_BY_NAME[given.covariance], given.shrink_to == "identity", doubles_of(priors, k),
         all_float32,
     )
 
 
-cdef Units shrinking_units(const Settings* settings, Units own, double* room) noexcept nogil:
-    """Those in which the target is a multiple of the identity. `room` holds 2 d values."""
-    if not settings.one_unit:
-        return own
-    cdef Units common = Units(room, room + settings.d)
-    share_one_unit(settings.d, own, common)
-    return common
+cdef Py_ssize_t count_ordinary(Units units, Py_ssize_t d) noexcept nogil:
+    cdef Py_ssize_t feature, count = 0
+    for feature in range(d):
+        count += units.scale[feature] != 0
+    return count
 
 
 cdef bint whiten_rows(void* argument, Py_ssize_t start, Py_ssize_t stop) noexcept nogil:
@@ -76,21 +74,19 @@ cdef void solve_rows(
 
 cdef Status solve_system(
     System* system, const Settings* settings, Units shrinking, double* rows, Py_ssize_t n_rows,
-    double* factor, double* amount,
+    double* factor, Shrunk* found,
 ) noexcept nogil:
     """Choose the divisor and the units, factorise, and replace the rows by rows S^-1.
 
     On entry the system has each feature's own unit, in which rounding is judged best, and it keeps
     those unless it is shrunk. A singular one is DECLINED, with its amount but no row written.
     """
-    cdef Py_ssize_t feature, p = 0
-    for feature in range(system.d):
-        p += system.units.scale[feature] != 0
-    cdef Shrinkage shrinkage = settled(settings.shrinkage, system.counts.freedom, p)
-    if shrinkage.rule != GIVEN or shrinkage.amount != 0:
+    cdef Py_ssize_t p = count_ordinary(system.units, system.d)
+    cdef Choice shrinkage = settled(settings.shrinkage, system.counts.freedom, p)
+    if shrinkage.rule != GIVEN or shrinkage.value != 0:
         system.units = shrinking
     system.divisor = system.counts.divisors[<int>settings.estimate]
-    cdef Status status = factorise(system, settings.shrinkage, factor, amount, 1)
+    cdef Status status = factorise(system, settings.shrinkage, factor, found, 1)
     if status == DONE:
         solve_rows(rows, n_rows, factor, system.units.whitening, system.d, 1)
     return status
@@ -122,15 +118,16 @@ cdef int threads_for_triangle(Py_ssize_t d, double n_rows, Py_ssize_t most) exce
 
 def cholesky(cnp.ndarray matrix not None, system, shrinkage, Py_ssize_t most_threads=1):
     cdef System checked = read_system(matrix, system)
-    cdef Shrinkage wanted = read_shrinkage(shrinkage)
+    cdef Choice wanted = read_choice(shrinkage)
     factor = np.empty((checked.d, checked.d))
     cdef double* out = doubles_of(factor, checked.d * checked.d)
-    cdef double amount
+    cdef Shrunk found
     cdef int n_threads = threads_for_triangle(checked.d, checked.d / 3.0, most_threads)
     with nogil:
-        status = factorise(&checked, wanted, out, &amount, n_threads)
+        status = factorise(&checked, wanted, out, &found, n_threads)
     check_memory(status != NO_MEMORY, "the solver")
-    return (factor if status == DONE else None), amount
+    counts = as_counted(system.counts, &checked.counts, found.rank)
+    return (factor if status == DONE else None), found.amount, counts
 
 
 def shrunk(cnp.ndarray matrix not None, system, double amount):
@@ -180,15 +177,16 @@ cdef class PairSolver:
     cdef const double* offsets
     cdef Units own, shrinking
 
-    def __cinit__(self, cnp.ndarray scatters not None, moments, offsets, units, settings):
+    def __cinit__(
+        self, cnp.ndarray scatters not None, moments, offsets, units, shrinking, settings
+    ):
         cdef Py_ssize_t k = len(offsets), d = len(units.scale)
-        room = zeros(2 * d)
-        self.owners = scatters, moments, offsets, units, room
+        self.owners = scatters, moments, offsets, units, shrinking
         self.k, self.settings = k, read_settings(settings, 2, d, None, False)
         self.scatters, self.offsets = doubles_of(scatters, k * d * d), doubles_of(offsets, k * d)
         self.weights, self.whole = doubles_of(moments.counts, k), doubles_of(moments.whole_rows, k)
         self.typical, self.own = doubles_of(moments.typical_weights, k), read_units(units, d)
-        self.shrinking = shrinking_units(&self.settings, self.own, doubles_of(room, 2 * d))
+        self.shrinking = read_units(shrinking, d)
 
     cdef Status solve_one(
         self, const Py_ssize_t* pair, double* gap, double* amount, ScratchSpace space
@@ -209,7 +207,10 @@ cdef class PairSolver:
         system.second = self.scatters + pair[1] * d * d
         system.gap, system.gap_weight = gap, weights[0] * (weights[1] / system.counts.total)
         system.gap_weight *= self.settings.estimate == TOTAL
-        return solve_system(&system, &self.settings, self.shrinking, gap, 1, factor, amount)
+        cdef Shrunk found
+        status = solve_system(&system, &self.settings, self.shrinking, gap, 1, factor, &found)
+        amount[0] = found.amount
+        return status
 
     def solve(self, pairs, cnp.ndarray gaps not None, cnp.ndarray amounts not None):
         cdef Py_ssize_t n_pairs = len(pairs), d = self.settings.d

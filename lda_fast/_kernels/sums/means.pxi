@@ -131,13 +131,13 @@ cdef void measure_variation(ClassMeans means, Variation* variation, int n_thread
 
 
 cdef double class_constant(
-    double prior, const double* weights, const double* offsets, Py_ssize_t d
+    double log_prior, const double* weights, const double* offsets, Py_ssize_t d
 ) noexcept nogil:
     cdef Py_ssize_t feature
     cdef double product = 0
     for feature in range(d):
         product += weights[feature] * offsets[feature]
-    return log(prior) - product / 2
+    return log_prior - product / 2
 
 
 cdef void move_shifts_to_means(double* shifts, double* remainders, Py_ssize_t size) noexcept nogil:
@@ -187,11 +187,11 @@ cdef bint find_constants(void* argument, Py_ssize_t start, Py_ssize_t stop) noex
     return True
 
 
-def class_constants(priors, weights, offsets, Py_ssize_t most_threads):
-    cdef Py_ssize_t k = len(priors), d = offsets.shape[1]
+def class_constants(log_priors, weights, offsets, Py_ssize_t most_threads):
+    cdef Py_ssize_t k = len(log_priors), d = offsets.shape[1]
     cdef MeansPass loop
     constants = zeros(k)
-    loop.means.d, loop.shares, loop.out = d, doubles_of(priors, k), doubles_of(constants, k)
+    loop.means.d, loop.shares, loop.out = d, doubles_of(log_priors, k), doubles_of(constants, k)
     loop.weights, loop.given = doubles_of(weights, k * d), doubles_of(offsets, k * d)
     share(find_constants, &loop, k, 1, 1, threads_for_means(k * d, most_threads))
     return constants

@@ -1,17 +1,14 @@
 """What the rest of the package needs to know of LDA."""
 
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-import numpy as np
-
-from lda_fast._common import Array, Floats
-from lda_fast._core.fitted import Description, Fitted, no_closed_form
+from lda_fast._core.fitted import Description, Fitted, LeftOut
 from lda_fast._core.predictor import Method, Predictor
-from lda_fast._core.problem import Problem, Solution
+from lda_fast._core.problem import Base, Problem, Solution
+from lda_fast._core.records import read_by_prior
 from lda_fast._core.whiten import whitener_for
-from lda_fast._files.record import Record, checked_range
+from lda_fast._files.record import Record
 from lda_fast._models.lda.predictors import (
     Distances,
     LinearPredictor,
@@ -42,11 +39,16 @@ class LinearDescription(Description):
 
     def solve_together(self, fits: list[Fitted[Any]], n_threads: int) -> None:
         """Amounts of shrinkage share an eigendecomposition."""
-        amounts, first = [fit.settings.shrinkage for fit in fits], fits[0].settings
-        if len(fits) == 1 or any(fit.settings.differs_beyond(first, "shrinkage") for fit in fits):
+        candidates, known = (
+            [fit.settings for fit in fits],
+            ("shrinkage", "shrink_to", "temperature"),
+        )
+        if len(fits) == 1 or any(each.differs_beyond(candidates[0], *known) for each in candidates):
             return
-        problem = Problem(fits[0].stream.moments(n_threads), first, n_threads)
-        for fit, (solver, solution) in zip(fits, solve_each(problem, amounts), strict=True):
+        # One unit makes do with fewer rows, so it must not vouch for the others.
+        strictest = min(candidates, key=lambda each: each.has_one_unit)
+        problem = Problem(fits[0].stream.moments(n_threads), strictest, n_threads)
+        for fit, (solver, solution) in zip(fits, solve_each(problem, candidates), strict=True):
             fit.results["solution"] = solution
             if needs_distances(solution):
                 fit.results["projection"] = solver.projection(n_threads)
@@ -75,17 +77,14 @@ class LinearDescription(Description):
         )
         return stored.solving(partial(WideDistances, features), n_threads)
 
-    def read_results(self, record: Record, priors: Floats, d: int, compact: bool) -> dict[str, Any]:
-        k, imported = len(priors), compact and "solution.deviation" not in record
+    def read_results(self, record: Record, base: Base, d: int, compact: bool) -> dict[str, Any]:
+        k, imported = len(base[0]), compact and "solution.deviation" not in record
         centre = record.reals("solution.centre", d)
         deviation = None if imported else record.reals("solution.deviation", d, least=0)
-        bias = record.take("solution.bias", "f", (k,))
-        checked_range(bias[priors > 0], "solution.bias")
-        if (bias[priors == 0] != -np.inf).any():
-            raise ValueError("solution.bias is not -inf for a class whose prior is 0")
+        bias = read_by_prior(record, "solution.bias", base[0])
         weights = record.reals("solution.weights", k, d)
         shrinkage = record.reals("solution.shrinkage", least=0, most=1)
-        solution = Solution(centre, deviation, priors, weights, bias, shrinkage)
+        solution = Solution(*base, centre, deviation, weights, bias, shrinkage)
         if imported or ((record.pickled or not compact) and "projection.axes" not in record):
             return {"solution": solution}
         width = min(k - 1, d)
@@ -97,15 +96,11 @@ class LinearDescription(Description):
         )
         return {"solution": solution, "projection": projection}
 
-    def left_out(self, fitted: Fitted[Any], n_threads: int) -> Callable[..., tuple[Floats, Array]]:
-        from lda_fast._models.lda.left_out import left_out
+    def left_out(self, fitted: Fitted[Any], n_threads: int) -> LeftOut | None:
+        from lda_fast._models.lda.left_out import has_closed_form, left_out
 
-        rank, (k, d) = fitted.settings.rank, fitted.stream.settled.shift.shape
-        if amount := float(fitted.result("solution", n_threads).shrinkage):
-            raise no_closed_form(f"this fit has shrinkage {amount:.3g}", "Set shrinkage=None")
-        if rank not in (None, min(k - 1, d)):
-            raise no_closed_form(f"rank is {rank}", "Set rank=None")
-        return partial(left_out, fitted, n_threads)
+        is_exact = fitted.solving(has_closed_form, n_threads)
+        return partial(left_out, fitted, n_threads) if is_exact else None
 
 
 LINEAR = LinearDescription()

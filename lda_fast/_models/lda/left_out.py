@@ -1,4 +1,4 @@
-"""Each row's posteriors under the model of all the other rows, in closed form."""
+"""Each row's likelihoods under the model of all the other rows, in closed form."""
 
 from functools import partial
 from typing import Any
@@ -9,8 +9,8 @@ from lda_fast._common import Array, Floats
 from lda_fast._core.fitted import Fitted
 from lda_fast._core.predictor import Method
 from lda_fast._core.problem import Problem
-from lda_fast._input import Codes, matrix_table
-from lda_fast._kernels.core import units_of
+from lda_fast._input import Codes, Table, matrix_table
+from lda_fast._kernels.core import known_amount, units_of
 from lda_fast._models.lda.solver import LinearSolver
 from lda_fast._runtime.blas import with_blas
 
@@ -19,8 +19,16 @@ from lda_fast._runtime.blas import with_blas
 _LEAST_REMAINDER = 1e-4
 
 
-def left_out(fit: Fitted[Any], n_threads: int, values: Floats, own: Codes) -> tuple[Floats, Array]:
-    """The rows' posteriors, and a mask of the rows for which they cannot be trusted.
+def has_closed_form(solver: LinearSolver) -> bool:
+    """Whether the model is unshrunk and of full rank, also with a row less."""
+    problem, settings = solver.problem, solver.problem.settings
+    amount = known_amount(settings.shrinkage, problem.counts.freedom - 1, problem.units.n_ordinary)
+    k, d = problem.offsets.shape
+    return amount == 0 and problem.counts.freedom > 1 and settings.rank in (None, min(k - 1, d))
+
+
+def left_out(fit: Fitted[Any], n_threads: int, rows: Table, own: Codes) -> tuple[Floats, Array]:
+    """A `LeftOut`.
 
     Without row x the scatter loses g r r', where r = x - a, a is the mean that the scatter is
     taken about, and g = m / (m - 1) for the m rows in that mean. With f the divisor of S,
@@ -28,6 +36,7 @@ def left_out(fit: Fitted[Any], n_threads: int, values: Floats, own: Codes) -> tu
 
         (f - 1) / f  (v' S^-1 v + g (r' S^-1 v)^2 / (f - g r' S^-1 r))
     """
+    values = rows.values(range(rows.n_rows))
     distances = fit.predictor(Method.MAHALANOBIS, n_threads).apply(
         Method.MAHALANOBIS, matrix_table(values), n_threads
     )
@@ -50,10 +59,9 @@ def left_out(fit: Fitted[Any], n_threads: int, values: Floats, own: Codes) -> tu
         remainder = 1 - gain * lengths / divisor
         squares = distances + products**2 * (gain / (divisor * remainder))[:, None]
         squares[np.arange(len(own)), own] *= growth**2  # its own class's mean moves away
-        scores = np.log(problem.priors) - (divisor - 1) / (2 * divisor) * squares
-        scores -= _separating_change(problem, own, (divisor - 1) / divisor) / 2
-        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
-        return odds / odds.sum(axis=1, keepdims=True), remainder < _LEAST_REMAINDER
+        squares *= (divisor - 1) / divisor
+        squares += _separating_change(problem, own, (divisor - 1) / divisor)
+        return -squares / 2, ~(remainder >= _LEAST_REMAINDER) | (counts[own] == 1)
 
     moments = fit.stream.settled
     work = values.size * (min(moments.within.n_rows, values.shape[1]) + len(moments.classes))

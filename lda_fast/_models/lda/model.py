@@ -1,7 +1,6 @@
 """Linear discriminant analysis with one pooled covariance."""
 
 from dataclasses import replace
-from functools import partial
 from operator import methodcaller
 from typing import TYPE_CHECKING, Any, Self
 
@@ -42,9 +41,14 @@ class LDA(Model, NamedOutput):
         too few for the textbook answer, and otherwise none.
     shrink_to : {"diagonal", "identity"}, default "diagonal"
         "diagonal" keeps each feature's variance, so units do not matter. "identity" measures all
-        features in one unit, which suits pixels and embeddings.
+        features in one unit, which suits pixels and embeddings. Then "if_needed" always shrinks,
+        and one row a class is enough.
     covariance : {"pooled", "mle", "total"}, default "pooled"
         W / (n - k), W / n, or T / (n - 1).
+    temperature : {"if_needed", "auto"} or float, default "if_needed"
+        Above 1 it softens the probabilities, and 1 is the plain model. "auto" allows for few rows
+        and for tails heavier than a Gaussian's. "if_needed" is "auto" where the shrinkage is
+        estimated, and otherwise 1. Under the default priors and without costs, no label changes.
     n_threads : int, optional
         By default, every CPU available. Results do not depend on it.
     verbose : bool, default False
@@ -75,6 +79,7 @@ class LDA(Model, NamedOutput):
         shrinkage: float | str | None = "if_needed",
         shrink_to: str = "diagonal",
         covariance: str = "pooled",
+        temperature: float | str = "if_needed",
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -85,6 +90,7 @@ class LDA(Model, NamedOutput):
         self.shrinkage = shrinkage
         self.shrink_to = shrink_to
         self.covariance = covariance
+        self.temperature = temperature
         self.n_threads = n_threads
         self.verbose = verbose
 
@@ -170,13 +176,16 @@ class LDA(Model, NamedOutput):
     def discriminants(self) -> Floats:
         """Return the textbook's discriminant functions, one a class, with the constant first.
 
+        They are tempered, so their softmax is ``predict_proba``.
+
         Returns
         -------
         ndarray of shape (k, 1 + d)
         """
-        n_threads = self._threads()
-        return self._fitted().solving(
-            partial(LinearSolver.discriminants, n_threads=n_threads), n_threads
+        state, n_threads = self._fitted(), self._threads()
+        solution = state.result("solution", n_threads)
+        return state.solving(
+            lambda own: LinearSolver.discriminants(own, solution, n_threads), n_threads
         )
 
     def summary(self, X: Any = None, y: Any = None, sample_weight: Any = None) -> "Summary":
@@ -211,7 +220,9 @@ class LDA(Model, NamedOutput):
         projection, names = state.result("projection", n_threads), state.features.names
         summary = state.solving(lambda own: summarise(own, projection, names, n_threads), n_threads)
         checked = confusion_fields(self, state, X, y, sample_weight, n_threads)
-        return replace(summary, **checked)
+        return replace(
+            summary, temperature=float(state.result("solution", n_threads).temperature), **checked
+        )
 
     def _trained(self) -> Any:
         """The solution, for what a model made from weights cannot know."""

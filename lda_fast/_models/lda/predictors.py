@@ -25,7 +25,7 @@ def needs_distances(solution: Solution) -> bool:
     return (
         solution.deviation is not None
         and len(bias) > 2
-        and not is_moderate(bias, 0, LARGEST_LINEAR_SCORE)
+        and not is_moderate(bias, 0, LARGEST_LINEAR_SCORE / max(float(solution.temperature), 1))
     )
 
 
@@ -50,9 +50,10 @@ class LinearPredictor(LinearClassifier, ByScore):
         constant = float(solution.bias[first]) - float(solution.bias[second])
         if self.axes is not None and np.isfinite(constant):
             one, other = self.axes.centres[[first, second], : self.rank]
-            odds = np.log(solution.priors[first] / solution.priors[second])
-            weights = np.einsum("r,rd->d", one - other, self.axes.axes[: self.rank])
-            return weights, odds - np.einsum("r,r", one - other, one + other) / 2
+            odds = solution.log_priors[first] - solution.log_priors[second]
+            gap = (one - other) / solution.temperature
+            weights = np.einsum("r,rd->d", gap, self.axes.axes[: self.rank])
+            return weights, odds - np.einsum("r,r", gap, one + other) / 2
         weights = solution.weights[first] - solution.weights[second]
         return weights, 0.0 if np.isnan(constant) else constant
 
@@ -69,12 +70,14 @@ class LinearPredictor(LinearClassifier, ByScore):
         if self.axes is not None:
             axes = self.axes.axes[: self.rank]
             options["centres"] = np.ascontiguousarray(self.axes.centres[active, : self.rank])
-            options["centre_bias"] = np.log(solution.priors[active])
-            zeros = np.zeros(len(axes))
-            return Recipe(finish, solution.centre, None, axes, zeros, curvature=-0.5, **options)
+            options["centre_bias"] = solution.log_priors[active]
+            options["curvature"] = -0.5 / self.temperature
+            return Recipe(finish, solution.centre, None, axes, np.zeros(len(axes)), **options)
         weights = solution.weights if len(active) == len(self.classes) else solution.weights[active]
-        relative = len(active) > 1 and finish is not Finish.TOP
-        return self._recipe(finish, weights, solution.bias[active], relative=relative, **options)
+        options["relative"] = len(active) > 1 and finish is not Finish.TOP
+        return self._recipe(
+            finish, weights, solution.bias[active], temperature=self.temperature, **options
+        )
 
     @property
     def shared_term(self) -> Scorer | None:
@@ -82,9 +85,9 @@ class LinearPredictor(LinearClassifier, ByScore):
         if self.axes is None:
             return None
         axes = self.axes.axes[None, : self.rank]
-        centre = self.solution.centre[None]
+        centre, half = self.solution.centre[None], 0.5 / self.temperature
         return make_scorer(
-            Recipe.quadratic(Finish.VALUES, axes, centre, 0 * centre, np.zeros(1), curvature=0.5)
+            Recipe.quadratic(Finish.VALUES, axes, centre, 0 * centre, np.zeros(1), curvature=half)
         )
 
     def _build_scorer(self, method: Method) -> Scorer:

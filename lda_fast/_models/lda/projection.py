@@ -113,9 +113,9 @@ def project(
     covariance, counts = problem.settings.covariance, problem.counts
     within_scatter = np.full(width, counts.divisor(covariance))
     stretch = np.ones(width)
-    if covariance == Estimate.TOTAL:
+    if covariance == Estimate.TOTAL and whitener.counts.spread:
         # Take out the part of S that is between classes. Separating features have none in S.
-        ordinary = axes * (problem.units.scale > 0)
+        ordinary = axes * (whitener.units.scale > 0)
         between = product(problem.moments.between_factor(), ordinary.T)
         within_scatter -= (1 - whitener.shrinkage) * (between**2).sum(axis=0)
         divisor = counts.divisor(Estimate.POOLED)

@@ -1,10 +1,13 @@
 """All that follows from one inverse of the pooled covariance."""
 
+import copy
+
 import numpy as np
 
 from lda_fast._common import Floats
-from lda_fast._core.problem import Problem, Solution
-from lda_fast._core.settings import Rule, ShrinkTo
+from lda_fast._core.problem import Problem, Solution, untempered
+from lda_fast._core.settings import Settings
+from lda_fast._core.temperature import pooled_temperature
 from lda_fast._core.whiten import Spectrum, Triangular, Whitener
 from lda_fast._models.lda.projection import Projection, SolvedOffsets, gains_from_weights, project
 from lda_fast._runtime.matrices import product
@@ -39,19 +42,23 @@ class LinearSolver:
         axes = self.projection(n_threads).axes[:rank]
         return product(product(rows, axes.T), axes)
 
-    def solution(self, n_threads: int) -> Solution:
+    def solution(self, n_threads: int, weights: Floats | None = None) -> Solution:
+        """The weights, if they are at hand, are the offsets times S^-1."""
         problem = self.problem
-        if self._shares_work and problem.settings.rank is None:
-            weights = self._solved_offsets().weights
-        else:
+        if weights is None and problem.settings.rank is not None:
             weights = self._times_inverse(problem.offsets, n_threads)
-        return problem.solution(weights, self.whitener.shrinkage, n_threads)
+        elif weights is None and self._shares_work:
+            weights = self._solved_offsets().weights
+        elif weights is None:
+            weights = self.whitener.solve(problem.offsets)
+        temperature = pooled_temperature(problem, self.whitener, weights, n_threads)
+        return problem.solution(weights, self.whitener.shrinkage, temperature, n_threads)
 
-    def discriminants(self, n_threads: int) -> Floats:
+    def discriminants(self, solution: Solution, n_threads: int) -> Floats:
         moments = self.problem.moments
         means = np.where(moments.counts[:, None] > 0, moments.means, 0)
-        weights = self._times_inverse(means, n_threads)
-        constants = np.log(self.problem.priors) - np.einsum("kd,kd->k", weights, means) / 2
+        weights = self._times_inverse(means, n_threads) / solution.temperature
+        constants = solution.log_priors - np.einsum("kd,kd->k", weights, means) / 2
         return np.column_stack([constants, weights])
 
     def covariance(self, n_threads: int) -> Floats:
@@ -59,32 +66,33 @@ class LinearSolver:
         return self.problem.system(n_threads).shrunk(self.whitener.shrinkage, n_threads)
 
 
-def solve_each(
-    problem: Problem, shrinkages: list[float | Rule]
-) -> list[tuple[LinearSolver, Solution]]:
-    """A solution for each amount of shrinkage, from one eigendecomposition."""
-    system = problem.system(1)
-    if system.shrink_to == ShrinkTo.IDENTITY:
-        unshrunk = [system.known_amount(each) == 0 for each in shrinkages]
-        if any(unshrunk) and not all(unshrunk):  # in other units, so from a second decomposition
-            without_shrinkage = solve_each(problem, [0.0])[0]
-            others = [each for each, none in zip(shrinkages, unshrunk, strict=True) if not none]
-            shrunk = iter(solve_each(problem, others))
-            return [without_shrinkage if none else next(shrunk) for none in unshrunk]
-    spectrum = Spectrum(system.in_units_for(shrinkages[0]))
-    whiteners = [spectrum.whitener(shrinkage) for shrinkage in shrinkages]
-    solvers = [LinearSolver(problem, whitener) for whitener in whiteners]
-    if problem.settings.rank is not None:
-        return [(solver, solver.solution(1)) for solver in solvers]
-    weights = spectrum.solve_each(problem.offsets, whiteners)
-    return [
-        (solver, problem.solution(own, solver.whitener.shrinkage))
-        for solver, own in zip(solvers, weights, strict=True)
-    ]
+def solve_each(problem: Problem, candidates: list[Settings]) -> list[tuple[LinearSolver, Solution]]:
+    """For settings that differ in their shrinkage, its target and their temperature.
+
+    All that are solved in the same units share one eigendecomposition.
+    """
+    groups: dict[bool, list[tuple[int, Problem]]] = {}
+    for place, settings in enumerate(candidates):
+        own = copy.copy(problem)
+        own.settings = settings
+        groups.setdefault(settings.has_one_unit, []).append((place, own))
+    solved = {}
+    for places, problems in (zip(*group, strict=True) for group in groups.values()):
+        spectrum = Spectrum(problems[0].system(1).in_units_for(problems[0].settings.shrinkage))
+        whiteners = [spectrum.whitener(own.settings.shrinkage) for own in problems]
+        has_rank = problem.settings.rank is not None
+        weights = (
+            [None] * len(places) if has_rank else spectrum.solve_each(problem.offsets, whiteners)
+        )
+        for place, solver, known in zip(
+            places, map(LinearSolver, problems, whiteners), weights, strict=True
+        ):
+            solved[place] = solver, solver.solution(1, known)
+    return [solved[place] for place in range(len(candidates))]
 
 
 def given_solution(weights: Floats, bias: Floats) -> Solution:
     """The model X weights' + bias, solved elsewhere. A bias of -inf leaves a class out."""
     predicted = np.isfinite(bias)
-    origin = np.zeros(weights.shape[1])
-    return Solution(origin, None, predicted / predicted.sum(), weights, bias, np.array(0.0))
+    base = untempered(predicted / predicted.sum())
+    return Solution(*base, np.zeros(weights.shape[1]), None, weights, bias, np.array(0.0))

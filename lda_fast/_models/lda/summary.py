@@ -32,8 +32,8 @@ class Summary(Report):
     means : ndarray of shape (k, d)
     feature_names : tuple of d str
         The frame's column names, or "x0", "x1" and so on.
-    shrinkage : float
-        The amount that was used.
+    shrinkage, temperature : float
+        Those that were used. The temperature changes none of the axes or tests.
     transform_differs : bool
         Whether the priors differ from the classes' shares of the rows. ``transform`` follows the
         priors, and then gives other scores than these axes do.

@@ -8,7 +8,7 @@ from lda_fast._common import Array, Floats, Indices, read_only
 from lda_fast._core.fitted import Description, Fitted
 from lda_fast._core.model import Model, boundary
 from lda_fast._core.predictor import Method, Predictor
-from lda_fast._core.problem import Problem
+from lda_fast._core.problem import Base, Problem
 from lda_fast._files.record import Record
 from lda_fast._models.pairwise.predictor import VotingPredictor
 from lda_fast._models.pairwise.solver import PairSolution, PairwiseSolver, all_pairs
@@ -34,13 +34,13 @@ class PairwiseDescription(Description):
         solution = fitted.result("solution", n_threads)
         return VotingPredictor(fitted.features, fitted.classes, solution, fitted.settings.costs)
 
-    def read_results(self, record: Record, priors: Floats, d: int, compact: bool) -> dict[str, Any]:
-        k = int(np.count_nonzero(priors))
+    def read_results(self, record: Record, base: Base, d: int, compact: bool) -> dict[str, Any]:
+        k = int(np.count_nonzero(base[0]))
         n_pairs, guesses = self.n_systems(k), k > 1 and "solution.guess_weights" in record
         solution = PairSolution(
+            *base,
             record.reals("solution.centre", d),
             record.reals("solution.deviation", d, least=0),
-            priors,
             record.reals("solution.weights", n_pairs, d),
             record.reals("solution.bias", n_pairs),
             record.reals("solution.shrinkage", n_pairs, least=0, most=1),
@@ -69,6 +69,8 @@ class PairwiseLDA(Model):
         As for ``LDA``.
     covariance : {"pooled", "mle", "total"}, default "pooled"
         As for ``LDA``, over each pair's own rows.
+    temperature : {"if_needed", "auto"} or float, default "if_needed"
+        As for ``LDA``. It softens the coupled probabilities, and changes no margin, vote or label.
     n_threads : int, optional
         By default, every CPU available. Results do not depend on it.
     verbose : bool, default False
@@ -94,6 +96,7 @@ class PairwiseLDA(Model):
         shrinkage: float | str | None = "auto",
         shrink_to: str = "diagonal",
         covariance: str = "pooled",
+        temperature: float | str = "if_needed",
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -102,6 +105,7 @@ class PairwiseLDA(Model):
         self.shrinkage = shrinkage
         self.shrink_to = shrink_to
         self.covariance = covariance
+        self.temperature = temperature
         self.n_threads = n_threads
         self.verbose = verbose
 
@@ -144,7 +148,8 @@ class PairwiseLDA(Model):
     def coef_(self) -> Floats:
         """The weights of the margins, 0 where a class has no prior; shape (pairs, d).
 
-        With two classes, this and ``intercept_`` have the sign of ``decision_function``.
+        With two classes, this and ``intercept_`` have the sign of ``decision_function``, which
+        is their margin over ``temperature_``.
         """
         voter = self._predictor()
         return _signed(voter.for_all_pairs(voter.solution.weights))

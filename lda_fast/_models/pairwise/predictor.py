@@ -74,8 +74,10 @@ class VotingPredictor(LinearClassifier):
 
     def _over_pairs(self, finish: Finish, **options: Any) -> Recipe:
         solution = self.solution
+        if finish not in (Finish.VALUES, Finish.VOTES):
+            options["temperature"] = self.temperature
         if finish in (Finish.COUPLED_PROBABILITY, Finish.COUPLED_LOG_PROBABILITY):
-            return self._recipe(finish, solution.weights, solution.bias)
+            return self._recipe(finish, solution.weights, solution.bias, **options)
         if finish in (Finish.VOTE_LABEL, Finish.VOTE_SCORES):
             options["cost_odds"] = self.cost_odds
         return self._recipe(finish, solution.weights, self.costed_bias, **options)
@@ -102,7 +104,11 @@ class VotingPredictor(LinearClassifier):
         if method is Method.DECISION_FUNCTION and k == 2:
             if alone:
                 return make_scorer(self._constant(0), _then_add(-self.unsolved_margins, flatten))
-            recipe = self._recipe(Finish.VALUES, -self.solution.weights, -self.costed_bias)
+            weights, bias = (
+                self.solution.weights / self.temperature,
+                self.costed_bias / self.temperature,
+            )
+            recipe = self._recipe(Finish.VALUES, -weights, -bias, temperature=self.temperature)
             return make_scorer(recipe, flatten)
         finish, lone_value, filling = _FINISHES[method]
         recipe = self._constant(lone_value) if alone else self._over_pairs(finish)

@@ -6,8 +6,10 @@ import numpy as np
 
 from lda_fast._common import Floats, Indices, spans
 from lda_fast._core.problem import Problem, Solution
-from lda_fast._core.settings import Rule
+from lda_fast._core.settings import Rule, ShrinkTo
+from lda_fast._core.temperature import effective_counts
 from lda_fast._core.whiten import whitener_for
+from lda_fast._kernels.core import known_temperature
 from lda_fast._kernels.tuning import (
     GUESSING_CLASSES,
     LEAST_SHARED_PRODUCTS,
@@ -41,7 +43,9 @@ class PairwiseSolver:
         self.problem, self.active = problem, np.flatnonzero(problem.priors)
         self.kernel, moments = None, problem.moments
         if isinstance(within := moments.within, Dense):
-            parts = moments, problem.offsets, problem.units, problem.settings
+            is_diagonal = problem.settings.shrink_to is ShrinkTo.DIAGONAL
+            shrinking = problem.units if is_diagonal else problem.common_units
+            parts = moments, problem.offsets, problem.units, shrinking, problem.settings
             self.kernel = lapack.PairSolver(within.scatter, *parts)
 
     def solve(self, pairs: Indices, weights: Floats, amounts: Floats, centres: Floats) -> None:
@@ -77,15 +81,24 @@ class PairwiseSolver:
 
         log_priors = np.log(problem.priors)[pairs]
         bias = log_priors[:, 0] - log_priors[:, 1] - centres.mean(axis=1)
-        guess_weights = guess_bias = None
+        guess_weights = guess_bias = pooled = None
         if k >= GUESSING_CLASSES:
-            whitener = whitener_for(problem.system(n_threads), Rule.OAS, n_threads)
-            guess = problem.solution(whitener.solve(problem.offsets), whitener.shrinkage)
+            pooled = whitener_for(problem.system(n_threads), Rule.OAS, n_threads)
+            guess = problem.solution(pooled.solve(problem.offsets), pooled.shrinkage, 1)
             guess_weights, guess_bias = guess.weights[active], guess.bias[active]
+        temperature = known_temperature(problem.settings.temperature, amounts.max(initial=0))
+        if temperature is None:
+            counts, distances = (
+                effective_counts(problem, n_threads, pooled),
+                centres[:, 0] - centres[:, 1],
+            )
+            temperature = lapack.temperature_of_pairs(
+                counts, problem.n_shrunk, problem.priors, pairs, distances
+            )
         return PairSolution(
+            *problem.tempered(temperature),
             problem.centre,
             problem.deviation,
-            problem.priors,
             weights,
             bias,
             amounts,

@@ -7,7 +7,7 @@ from lda_fast._common import Floats, read_only
 from lda_fast._core.fitted import Description, Fitted
 from lda_fast._core.model import Model, mahalanobis, predict_top
 from lda_fast._core.predictor import Method, Predictor
-from lda_fast._core.problem import Problem
+from lda_fast._core.problem import Base, Problem
 from lda_fast._core.settings import Estimate
 from lda_fast._files.record import Record
 from lda_fast._models.qda.predictor import QuadraticPredictor
@@ -43,13 +43,13 @@ class QuadraticDescription(Description):
         solution = fitted.result("solution", n_threads)
         return QuadraticPredictor(fitted.features, fitted.classes, solution, fitted.settings.costs)
 
-    def read_results(self, record: Record, priors: Floats, d: int, compact: bool) -> dict[str, Any]:
-        k = len(priors)
+    def read_results(self, record: Record, base: Base, d: int, compact: bool) -> dict[str, Any]:
+        k = len(priors := base[0])
         counts = record.reals("solution.counts", k, least=0)
         if priors[counts == 0].any():
             raise ValueError("solution.priors gives a prior to a class without rows")
         solution = QuadraticSolution(
-            priors,
+            *base,
             record.reals("solution.means", k, d),
             record.reals("solution.remainders", k, d),
             record.reals("solution.factors", k, None, d),
@@ -73,13 +73,17 @@ class QDA(Model):
         As for ``LDA``.
     pooling : "auto" or float, default "auto"
         The share of the pooled covariance in each class's: 0 is the textbook's QDA, and 1 is
-        ``LDA``. "auto" is p / (n - 1 + p), for a class of n rows and p features that vary.
+        ``LDA``. "auto" is p / (n - 1 + p), for a class of n rows and p features that vary. It
+        also scales what a class borrows to about that class's own size.
     shrinkage : {"if_needed", "auto", "oas"}, float or None, default "if_needed"
-        As for ``LDA``, and applied after pooling. An estimated amount is that of ``LDA``.
+        As for ``LDA``, and applied after pooling. Under automatic pooling, "if_needed" goes by the
+        rows of the average class, and an estimate is lowered for what pooling has done already.
     shrink_to : {"diagonal", "identity"}, default "diagonal"
         As for ``LDA``.
     covariance : {"unbiased", "mle"}, default "unbiased"
         Divide a class's scatter by n - 1, or by n.
+    temperature : {"if_needed", "auto"} or float, default "if_needed"
+        As for ``LDA``.
     n_threads : int, optional
         By default, every CPU available. Results do not depend on it.
     verbose : bool, default False
@@ -107,6 +111,7 @@ class QDA(Model):
         shrinkage: float | str | None = "if_needed",
         shrink_to: str = "diagonal",
         covariance: str = "unbiased",
+        temperature: float | str = "if_needed",
         n_threads: int | None = None,
         verbose: bool = False,
     ) -> None:
@@ -116,6 +121,7 @@ class QDA(Model):
         self.shrinkage = shrinkage
         self.shrink_to = shrink_to
         self.covariance = covariance
+        self.temperature = temperature
         self.n_threads = n_threads
         self.verbose = verbose
 

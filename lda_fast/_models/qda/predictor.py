@@ -17,7 +17,7 @@ class QuadraticPredictor(ByScore):
     def __init__(
         self, features: Features, classes: Array, solution: QuadraticSolution, costs: Floats | None
     ) -> None:
-        super().__init__(features, classes, solution.priors, costs)
+        super().__init__(features, classes, solution, costs)
         self.solution = solution
         self._parts: dict[bytes, tuple[Floats, Floats, Floats, dict[int, object]]] = {}
 
@@ -45,8 +45,10 @@ class QuadraticPredictor(ByScore):
 
     def _class_recipe(self, finish: Finish, **options: Any) -> Recipe:
         solution, active = self.solution, self.active
-        bias = np.log(solution.priors[active]) - solution.log_determinants[active] / 2
-        return self._recipe(finish, active, bias, **options)
+        bias = solution.log_priors[active] - solution.log_determinants[active] / (
+            2 * self.temperature
+        )
+        return self._recipe(finish, active, bias, curvature=-0.5 / self.temperature, **options)
 
     def _build_scorer(self, method: Method) -> Scorer:
         k, active = len(self.classes), self.active

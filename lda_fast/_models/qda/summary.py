@@ -29,7 +29,7 @@ class QuadraticSummary(Report):
 
     Attributes
     ----------
-    classes, counts, priors, means, feature_names, shrinkage
+    classes, counts, priors, means, feature_names, shrinkage, temperature
         As in ``Summary``.
     pooling : ndarray of shape (k,)
         The pooling that was used for each class.
@@ -172,5 +172,6 @@ def summarise(
         **pooled.shared_fields(),
         **_box(pooled),
         shrinkage=float(solution.shrinkage),
+        temperature=float(solution.temperature),
         pooling=solution.pooling,
     )
