@@ -85,7 +85,13 @@ class BayesModel(Model):
 
     def _temper(self, moments, features, amount, distances):
         super()._temper(moments, features, amount, distances, self._shares)
-        self._log_priors = self._log_priors + np.log(self._shares) * (1 / self.temperature_ - 1)
+        group, total = moments.group(), moments.counts.sum()
+        least = group.effective_rows()[0] * min(group.typical_weight, 1) / 2 / total
+        shares = np.maximum(self._shares, np.minimum(self.priors_, least))
+        lacking = np.round(self.priors_ * (total + 1) - moments.counts, 9)
+        if np.isin(lacking, [0, 1]).all():
+            shares = np.where(self.priors_ > 0, self.priors_, 1)
+        self._log_priors = self._log_priors + np.log(shares) * (1 / self.temperature_ - 1)
 
     def decision_function(self, X):
         scores = self.scores(X)
@@ -130,7 +136,9 @@ class LDA(BayesModel):
         axes, variances = self._axes(self.whitener)
         # Each axis has variance 1 under S, so its scatter is what S was divided by.
         scatter_within, scalings = np.full(len(variances), group.divisor(self.covariance)), axes
-        if self.covariance == "total" and features.has_spread:  # Then some lies between classes.
+        if not features.has_spread:
+            scatter_within[:] = group.counts.sum()
+        elif self.covariance == "total":  # Then some lies between classes.
             projected = (self.means_ - self.xbar_)[:, features.ordinary] @ axes[features.ordinary]
             between = np.diag(between_scatter(group.counts, projected))
             scatter_within -= (1 - self.shrinkage_) * between

@@ -5,7 +5,7 @@ from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from lda_fast._common import Floats, Indices, Realigned, lazy
+from lda_fast._common import Floats, Indices, Realigned, lazy, quietly
 from lda_fast._core.settings import ESTIMATES, Estimate, Rule, Settings, ShrinkTo
 from lda_fast._input import show_labels
 from lda_fast._kernels.core import (
@@ -119,8 +119,9 @@ class Solution(BaseSolution):
     shrinkage: Floats  # shape (), or one a pair
 
 
+@quietly
 def untempered(priors: Floats) -> Base:
-    return priors, tempered_log_priors(priors, priors, 1), np.array(1.0)
+    return priors, np.log(priors), np.array(1.0)
 
 
 class Problem:
@@ -138,7 +139,7 @@ class Problem:
         ):
             raise self._too_few_rows()
         settings.check(moments.classes, moments.within.n_features)
-        self.shares = shares = moments.counts / counts.total
+        shares = moments.counts / counts.total
         self.priors = shares if settings.priors is None else self._given_priors()
         self.centre, self.offsets = moments.centred(self.priors, n_threads)
         means = moments.shift, moments.remainder
@@ -162,10 +163,12 @@ class Problem:
                 f"A model needs at least 2 classes, but has {moments.n_rows:g} rows of 1 class, "
                 f"{show_labels(moments.classes[moments.counts > 0])}. Add rows of another class."
             )
+        remedy = "if all features have one unit, set shrink_to='identity' and allow shrinkage"
+        if self.settings.has_one_unit:
+            remedy = "rescale the columns whose values are too small to square"
         return NotFittedError(
             f"A model needs more rows than classes to see the spread within them, but has "
-            f"{self.n:g} rows in {self.k} classes. Add rows; or, if all features have one "
-            "unit, shrink toward it with shrink_to='identity'."
+            f"{self.n:g} rows in {self.k} classes. Add rows; or {remedy}."
         )
 
     def _given_priors(self) -> Floats:
@@ -208,7 +211,7 @@ class Problem:
         return System(scatter, divisor, self.units, counts, offsets, common)
 
     def tempered(self, temperature: float) -> Base:
-        log_priors = tempered_log_priors(self.priors, self.shares, temperature)
+        log_priors = tempered_log_priors(self.counts, self.priors, temperature)
         return self.priors, log_priors, np.array(temperature)
 
     def solution(

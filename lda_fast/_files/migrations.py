@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from lda_fast._files.record import Record
-from lda_fast._kernels.core import rounded_means, tempered_log_priors
+from lda_fast._kernels.core import rounded_means
 
 VERSION = 3
 
@@ -46,7 +46,9 @@ def _from_version_2(record: Record) -> None:
         settings["earlier_rules"] = has_changed
     if "solution.priors" in record:
         arrays["solution.priors"] = priors = record.reals("solution.priors", None, least=0)
-        arrays["solution.log_priors"] = tempered_log_priors(priors, priors, 1)
+        arrays["solution.log_priors"] = np.log(
+            priors, np.full(len(priors), -np.inf), where=priors > 0
+        )
         arrays["solution.temperature"] = np.ones(())
     elif "solution.shrinkage" in record:  # a stack's
         arrays["solution.temperature"] = np.ones(arrays["solution.shrinkage"].shape)

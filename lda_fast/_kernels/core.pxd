@@ -184,7 +184,7 @@ cdef void measure_units(
 cdef void share_one_unit(Py_ssize_t, Units, const double*, Units) noexcept nogil
 cdef Choice settled(Choice, double, double) noexcept nogil
 cdef Choice settled_temperature(Choice, double) noexcept nogil
-cdef double tempered_log_prior(double, double, double) noexcept nogil
+cdef void temper_priors(const RowCounts*, const double*, double, double*) noexcept nogil
 cpdef double ridge_for(double amount, double trace, double p) noexcept nogil
 
 # ---- many/

@@ -224,7 +224,7 @@ def known_amount(shrinkage: float | str, freedom: float, p: float) -> float | No
 def known_temperature(temperature: float | str, amount: float) -> float | None:
     """The temperature of a model that is shrunk by this amount, unless it is automatic."""
 
-def tempered_log_priors(priors: Floats, shares: Floats, temperature: float) -> Floats:
+def tempered_log_priors(given_counts: Any, priors: Floats, temperature: float) -> Floats:
     """What each class's score has besides its log likelihood over the temperature."""
 
 def ridge_for(amount: float, trace: float, p: float) -> float: ...

@@ -12,7 +12,7 @@ from lda_fast._core.problem import BaseSolution
 from lda_fast._core.protocol import PREDICTING, refuse_overridden
 from lda_fast._core.settings import Rule
 from lda_fast._input import Codes, as_table, encoded_labels, subsets, table_like
-from lda_fast._kernels.core import tempered_log_priors
+from lda_fast._kernels.core import count_rows, tempered_log_priors
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import progress
 from lda_fast._sums.accumulate import accumulate
@@ -90,13 +90,16 @@ def _posteriors(
     log_likelihoods: Floats, own: Codes, solution: BaseSolution, counts: Floats
 ) -> Floats:
     """Leaving a row out keeps the priors, but lowers its class's share."""
-    temperature, n = float(solution.temperature), counts.sum() - 1
-    others, lowered = (
-        tempered_log_priors(solution.priors, each / n, temperature) for each in (counts, counts - 1)
+    temperature, (present, places) = (
+        float(solution.temperature),
+        np.unique(own, return_inverse=True),
     )
-    scores = log_likelihoods / temperature + others
-    at = np.arange(len(own)), own
-    scores[at] = log_likelihoods[at] / temperature + lowered[own]
+    log_priors = np.empty((len(present), len(counts)))
+    for code, out in zip(present, log_priors, strict=True):
+        fewer = counts - (np.arange(len(counts)) == code)
+        without = count_rows(fewer, np.ones(len(counts)), fewer)
+        out[:] = tempered_log_priors(without, solution.priors, temperature)
+    scores = log_likelihoods / temperature + log_priors[places]
     odds: Floats = np.exp(scores - scores.max(axis=1, keepdims=True))
     odds /= odds.sum(axis=1, keepdims=True)
     return odds

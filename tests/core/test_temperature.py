@@ -6,14 +6,14 @@ import pickle
 import numpy as np
 import pytest
 from agreement import assert_close, assert_predicts_like, twin
-from datasets import clouds
+from datasets import clouds, digits
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from routes import ROUTES
 from scipy.special import log_softmax, softmax
 
-from lda_fast import LDA, QDA, PairwiseLDA, cross_validate, fit_many, load, to_onnx
+from lda_fast import LDA, QDA, PairwiseLDA, cross_validate, fit_many, leave_one_out, load, to_onnx
 from lda_fast.sklearn import LinearDiscriminantAnalysis
 
 
@@ -90,6 +90,33 @@ def test_given_priors_keep_their_force(model_class):
     plain = model_class(temperature=1).fit(X, y).predict_log_proba(ROWS)
     actual = model_class(priors=priors, temperature=3).fit(X, y).predict_log_proba(ROWS)
     assert_close(actual, log_softmax(plain / 3 + np.log(priors / shares), axis=1))
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"priors": "uniform"}, {"shrinkage": None, "temperature": 50}]
+)
+def test_leaving_a_row_out_does_not_give_its_class_away(model_class, options):
+    noise, labels = (
+        np.random.default_rng(0).normal(size=(20, 12, 3 if len(options) > 1 else 100)),
+        np.arange(12) % 2,
+    )
+    for rows in noise:
+        plain = leave_one_out(model_class(**options | {"temperature": 1}), rows, labels)
+        tempered = leave_one_out(model_class(**options), rows, labels)
+        assert_array_equal(tempered.argmax(axis=1), plain.argmax(axis=1))
+
+
+@pytest.mark.parametrize("weight", [1e-2, 1e-6, 1e-200])
+def test_a_faded_class_with_a_given_prior_does_not_take_over(model_class, weight):
+    rows, labels = (each[:300] for each in digits())
+    weights = np.where(labels == 9, weight, 1)
+    model = model_class(priors="uniform").fit(rows, labels, weights)
+    assert np.mean(model.predict(digits()[0][300:]) == 9) < 0.2
+    assert_close(
+        model.predict_proba(rows),
+        twin(model_class, priors="uniform").fit(rows, labels, weights).predict_proba(rows),
+        1e-6,
+    )
 
 
 def test_scores_and_probabilities_are_one_thing():

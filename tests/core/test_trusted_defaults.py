@@ -112,6 +112,8 @@ def test_one_row_a_class_is_enough(model_class, learn, d, copies):
     assert_predicts_like(model, twin(model_class, shrink_to="identity").fit(X, y), rows)
     if hasattr(model, "summary"):
         assert "8 classes" in repr(model.summary())
+    if hasattr(model, "eigenvalues_"):  # The features' mean variance is 1 in their unit.
+        assert model.eigenvalues_.sum() == pytest.approx(np.count_nonzero(X.var(axis=0)))
 
 
 def test_one_row_a_class_needs_shrinkage_in_one_unit(model_class):

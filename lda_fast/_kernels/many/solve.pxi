@@ -144,15 +144,13 @@ cdef Status solve_model(
     if status != DONE:
         return status
     model.shrinkage[0] = shrunk.amount
-    cdef double log_prior, temperature = model.temperature[0]
+    cdef double temperature = model.temperature[0]
     for feature in range(k * d if temperature != 1 else 0):
         model.weights[feature] /= temperature
+    temper_priors(&system.counts, arrays.priors, temperature, model.bias)
     for code in range(k):
-        log_prior = tempered_log_prior(
-            arrays.priors[code], means.counts[code] / system.counts.total, temperature
-        )
         model.bias[code] = class_constant(
-            log_prior, model.weights + code * d, arrays.offsets + code * d, d
+            model.bias[code], model.weights + code * d, arrays.offsets + code * d, d
         )
     for feature in range(d):
         if system.units.whitening[feature] == 0:

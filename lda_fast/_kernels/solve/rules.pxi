@@ -122,12 +122,34 @@ cdef Choice settled_temperature(Choice temperature, double amount) noexcept nogi
     return Choice(AUTO if amount else GIVEN, 1)
 
 
-cdef double tempered_log_prior(double prior, double share, double temperature) noexcept nogil:
+cdef bint lacks_one_row(const RowCounts* counts, const double* priors) noexcept nogil:
+    """Whether the priors are the classes' shares of these rows and one more."""
+    cdef Py_ssize_t code
+    cdef double lacking
+    for code in range(counts.k):
+        lacking = priors[code] * (counts.total + 1) - counts.weights[code]
+        if min(fabs(lacking), fabs(lacking - 1)) > 1e-13 * counts.total:
+            return False
+    return True
+
+
+cdef void temper_priors(
+    const RowCounts* counts, const double* priors, double temperature, double* logarithms
+) noexcept nogil:
     """The temperature divides the log of a class's share, and not what its prior adds to that."""
-    if temperature == 1:
-        return log(prior)
-    share = max(share, DBL_MIN)
-    return log(share) / temperature + log(prior / share)
+    cdef Py_ssize_t code
+    # What such priors add would tell the class of the row that was left out.
+    cdef bint are_shares = temperature == 1 or lacks_one_row(counts, priors)
+    # A class that has faded is no less well known for that, so its prior must not make up for it.
+    cdef double light = (counts.total - counts.divisors[<int>TOTAL]) / counts.total / 2
+    cdef double prior, share
+    for code in range(counts.k):
+        prior = priors[code]
+        share = max(counts.weights[code] / counts.total, min(prior, light * counts.rows[code]))
+        if are_shares or share == 0:
+            logarithms[code] = log(prior) / temperature
+        else:
+            logarithms[code] = log(share) / temperature + log(prior / share)
 
 
 cpdef double ridge_for(double amount, double trace, double p) noexcept nogil:
@@ -152,14 +174,13 @@ def known_temperature(temperature, double amount):
     return known.value if known.rule == GIVEN else None
 
 
-def tempered_log_priors(priors, shares, double temperature):
-    cdef Py_ssize_t code, k = len(priors)
-    logarithms = zeros(k)
-    cdef const double* prior = doubles_of(priors, k)
-    cdef const double* share_of = doubles_of(shares, k)
-    cdef double* out = doubles_of(logarithms, k)
-    for code in range(k):
-        out[code] = tempered_log_prior(prior[code], share_of[code], temperature)
+def tempered_log_priors(given_counts, priors, double temperature):
+    cdef RowCounts counts
+    read_counts(given_counts, &counts)
+    logarithms = zeros(counts.k)
+    temper_priors(
+        &counts, doubles_of(priors, counts.k), temperature, doubles_of(logarithms, counts.k)
+    )
     return logarithms
 
 

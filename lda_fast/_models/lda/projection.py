@@ -113,7 +113,9 @@ def project(
     covariance, counts = problem.settings.covariance, problem.counts
     within_scatter = np.full(width, counts.divisor(covariance))
     stretch = np.ones(width)
-    if covariance == Estimate.TOTAL and whitener.counts.spread:
+    if not whitener.counts.spread:  # S has then come from the spread between classes
+        within_scatter[:] = counts.total
+    elif covariance == Estimate.TOTAL:
         # Take out the part of S that is between classes. Separating features have none in S.
         ordinary = axes * (whitener.units.scale > 0)
         between = product(problem.moments.between_factor(), ordinary.T)
