@@ -17,7 +17,7 @@ TALL_NAMES = ("usps", "vowel", "letter", "satimage", "shuttle")
 NAMES = (*TALL_NAMES, "isolet1", "khan", "orl32", "mayonnaise", "sections")
 # The test errors of each model's defaults, from plain NumPy renderings of the definitions.
 ERRORS = {
-    "LDA": dict(zip(NAMES, (230, 257, 1247, 343, 780, 18, 0, 5, 0), strict=False)),
+    "LDA": dict(zip(NAMES, (230, 257, 1247, 343, 780, 18, 0, 5, 0, 687), strict=True)),
     "PairwiseLDA": dict(zip(NAMES, (147, 229, 759, 302, 407, 11, 0), strict=False)),
     "QDA": dict(zip(NAMES, (205, 209, 509, 314, 520, 17), strict=False)),
 }

@@ -18,11 +18,14 @@ def effective_counts(problem: Problem, n_threads: int, pooled: Whitener | None =
 
 
 def pooled_temperature(
-    problem: Problem, whitener: Whitener, weights: Floats, n_threads: int
+    problem: Problem, whitener: Whitener, weights: Floats, n_threads: int, added: float = 0
 ) -> float:
-    """Of the model whose weights are the offsets times the whitener's S^-1."""
+    """Of the model whose weights are the offsets times the whitener's S^-1.
+
+    Its squared distances between classes count as so much more.
+    """
     known = known_temperature(problem.settings.temperature, whitener.shrinkage)
     if known is not None:
         return known
     counts, p = effective_counts(problem, n_threads, whitener), whitener.units.n_ordinary
-    return lapack.temperature_of_means(counts, p, problem.offsets, weights, 0)
+    return lapack.temperature_of_means(counts, p, problem.offsets, weights, added)

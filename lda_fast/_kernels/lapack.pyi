@@ -72,6 +72,9 @@ def eigen(matrix: Floats) -> tuple[Floats, Floats]:
 def singular_directions(matrix: Floats) -> tuple[Floats, Floats]:
     """Descending singular values, and the right vectors as rows."""
 
+def log_determinant(given: Any, scatter: Floats, shares: Floats) -> float:
+    """Of one regular covariance, made as in `invert_classes`."""
+
 def invert_classes(
     given: Any, scatters: Floats, shares: Floats, factors: Floats, log_determinants: Floats
 ) -> int | None:

@@ -55,6 +55,10 @@ class Covariance(Realigned, ABC):
         """Rows that add up to the diagonal."""
 
     @abstractmethod
+    def class_squares(self, k: int) -> Floats:
+        """The diagonal of each class's part. It must be held for each class."""
+
+    @abstractmethod
     def add_to(self, matrices: Floats, places: Indices, n_threads: int) -> None:
         """Add all to one pooled matrix, or each class's to `matrices[places]`."""
 
@@ -72,6 +76,10 @@ class Covariance(Realigned, ABC):
     @abstractmethod
     def pooled(self, rows: Floats | None, n_threads: int) -> "Covariance":
         """All classes as one, with the outer products of any further rows."""
+
+    @abstractmethod
+    def mixed(self, shares: Floats) -> Floats:
+        """The upper triangle of the sum of each class's part times its share."""
 
     @abstractmethod
     def scaled(self, weight: float, features: Floats | float = 1.0) -> "Covariance":
@@ -108,6 +116,9 @@ class Dense(Covariance):
     def squares(self, n_threads: int) -> Floats:
         return self.scatter.diagonal(0, 1, 2)
 
+    def class_squares(self, k: int) -> Floats:
+        return self.squares(1)
+
     def add_to(self, matrices: Floats, places: Indices, n_threads: int) -> None:
         for code, matrix in enumerate(self.scatter):
             add_to(matrices[0 if len(matrices) == 1 else places[code]], matrix, n_threads)
@@ -125,6 +136,9 @@ class Dense(Covariance):
         scatter = super().matrices(1, n_threads)
         add_outer_products(scatter[0], rows, n_threads)
         return Dense(scatter)
+
+    def mixed(self, shares: Floats) -> Floats:
+        return np.tensordot(shares, self.scatter, 1)
 
     def scaled(self, weight: float, features: Floats | float = 1.0) -> Covariance:
         return Dense(self.scatter * (weight * np.outer(features, features)))
@@ -152,6 +166,9 @@ class Factored(Covariance):
     def squares(self, n_threads: int) -> Floats:
         return column_squares(self.factor, n_threads)[None]
 
+    def class_squares(self, k: int) -> Floats:
+        return np.array([column_squares(self.factor[self.owners == code], 1) for code in range(k)])
+
     def add_to(self, matrices: Floats, places: Indices, n_threads: int) -> None:
         if len(matrices) == 1:
             add_outer_products(matrices[0], self.factor, n_threads)
@@ -167,6 +184,11 @@ class Factored(Covariance):
     def pooled(self, rows: Floats | None, n_threads: int) -> Covariance:
         factor = self.factor if rows is None else np.concatenate([self.factor, rows])
         return Factored(factor, np.zeros(len(factor), np.intp))
+
+    def mixed(self, shares: Floats) -> Floats:
+        factor = self.factor * np.sqrt(shares)[self.owners, None]
+        matrix: Floats = Factored(factor, self.owners).matrices(1, 1)[0]
+        return matrix
 
     def scaled(self, weight: float, features: Floats | float = 1.0) -> Covariance:
         return Factored(self.factor * (weight**0.5 * features), self.owners)

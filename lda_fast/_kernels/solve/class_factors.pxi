@@ -67,12 +67,27 @@ cdef bint invert_covariance(
     return True
 
 
-def invert_classes(given, scatters, shares, factors, log_determinants):
-    cdef Py_ssize_t code, singular = -1, k = len(scatters), d = len(given.scale)
-    cdef ClassCovariances parts = ClassCovariances(
+cdef ClassCovariances read_parts(object given) except *:
+    cdef Py_ssize_t d = narrowed(len(given.scale))
+    return ClassCovariances(
         d, doubles_of(given.pooled, d * d), doubles_of(given.fixed, d), doubles_of(given.least, d),
         doubles_of(given.scale, d), doubles_of(given.whitening, d),
     )
+
+
+def log_determinant(given, scatter, shares):
+    cdef ClassCovariances parts = read_parts(given)
+    matrix = np.empty((parts.size, parts.size))
+    cdef double* out = doubles_of(matrix, matrix.size)
+    fill_covariance(&parts, doubles_of(scatter, matrix.size), doubles_of(shares, 3), out)
+    with nogil:
+        factorise_in_place(out, parts.size, 1)
+    return 2 * np.log(matrix.diagonal()).sum()
+
+
+def invert_classes(given, scatters, shares, factors, log_determinants):
+    cdef ClassCovariances parts = read_parts(given)
+    cdef Py_ssize_t code, singular = -1, k = len(scatters), d = parts.size
     cdef const double* scatter = doubles_of(scatters, k * d * d)
     cdef const double* share_of = doubles_of(shares, 3 * k)
     cdef double* out = doubles_of(factors, k * d * d)

@@ -8,7 +8,7 @@ cdef enum:
     FEW_CLASSES = 32
     NEIGHBOURS = 4
     MOST_SPEAKERS = 256
-    SPEAKERS_AT_ONCE = 32
+    SPEAKERS_AT_ONCE = 64
 
 cdef struct Pair:
     Py_ssize_t first, second
@@ -70,18 +70,20 @@ cdef void rank_classes(
 ) noexcept nogil:
     """Order the classes by their distance from the centre, which their names do not affect."""
     cdef Py_ssize_t code, column, at, count = 0
-    cdef double distance
+    cdef double distance, length, share_of_rows
     memset(centres, 0, 2 * width * sizeof(double))
     for code in range(counts.k):
+        share_of_rows = counts.rows[code] / counts.n
         for column in range(width if counts.weights[code] > 0 else 0):
-            centres[column] += counts.rows[code] / counts.n * points[code * width + column]
-            centres[width + column] += counts.rows[code] / counts.n * weights[code * width + column]
+            centres[column] += share_of_rows * points[code * width + column]
+            centres[width + column] += share_of_rows * weights[code * width + column]
     for code in range(counts.k):
-        lengths[code] = distance = 0
+        length = distance = 0
         for column in range(width):
             at = code * width + column
-            lengths[code] += points[at] * weights[at]
+            length += points[at] * weights[at]
             distance += (points[at] - centres[column]) * (weights[at] - centres[width + column])
+        lengths[code] = length
         if counts.weights[code] > 0:
             ranked[count] = RankedClass(distance, code)
             count += 1
@@ -94,16 +96,17 @@ cdef Py_ssize_t list_nearest(
 ) noexcept nogil:
     cdef RankedClass nearest[NEIGHBOURS + 1]
     cdef Py_ssize_t code, place, count = 0
-    cdef double distance
+    cdef double distance, farthest = INFINITY
     for code in range(counts.k):
         distance = lengths[code] - 2 * products[code]
-        if code != speaker and counts.weights[code] > 0 and distance < INFINITY:
+        if distance < farthest and code != speaker and counts.weights[code] > 0:
             place = count
             while place and nearest[place - 1].key > distance:
                 nearest[place] = nearest[place - 1]
                 place -= 1
             nearest[place] = RankedClass(distance, code)
             count = min(count + 1, <Py_ssize_t>NEIGHBOURS)
+            farthest = nearest[count - 1].key if count == NEIGHBOURS else INFINITY
     for place in range(count):
         pairs[place] = pair_of(counts, speaker, nearest[place].code, rows)
     return count

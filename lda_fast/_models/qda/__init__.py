@@ -1,5 +1,5 @@
 """`QDA`: a covariance for each class, drawn toward the pooled one.
 
-`model` has the public class and its description, `solver` inverts the covariances, `predictor`
-measures distances by them, and `summary` has the report.
+`model` has the public class and its description, `mixture` says what each covariance is made of,
+`solver` inverts them, `predictor` measures distances by them, and `summary` has the report.
 """
