@@ -6,6 +6,8 @@ import traceback
 from argparse import Namespace
 from typing import Any
 
+import pytest
+
 from . import data
 from .contests import Outcome
 from .machine import Limits, measure_again
@@ -23,6 +25,7 @@ SUBJECTS = [
     "drop_in",
     "templates",
     "integers",
+    "tuning",
 ]
 
 
@@ -105,6 +108,8 @@ def run(options: Namespace) -> bool:
         try:
             progress(f"row {goal.row}: {goal.title}")
             outcomes.append((goal, goal.contest()))
+        except pytest.skip.Exception as absence:
+            say(f"**Left out**: {goal.title}, since {absence}.")
         except Exception as error:
             traceback.print_exc()
             failures.append(f"**FAILED**: row {goal.row}, {goal.title}: {error}")

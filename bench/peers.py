@@ -173,7 +173,7 @@ def sklearn_searches(X: Array, y: Array, shrinkages: list[float], folds: int) ->
     if not sklearn:
         return []
     serial = on_blas(SKLEARN, lambda: partial(search, 1), (X, y), "lsqr, ")
-    return [*serial, _in_processes(partial(search, CORES), X, y)]
+    return [*serial, in_processes(partial(search, CORES), X, y)]
 
 
 def sklearn_permutation_tests(
@@ -190,17 +190,17 @@ def sklearn_permutation_tests(
     if not sklearn:
         return []
     serial = on_blas(SKLEARN, lambda: partial(test, 1), (X, y), "lsqr, ")
-    return [*serial, _in_processes(partial(test, CORES), X, y)]
+    return [*serial, in_processes(partial(test, CORES), X, y)]
 
 
 def sklearn_pairs_in_processes(X: Array, y: Array) -> list[Contender]:
     def make() -> Any:
         return sklearn_model(True).set_params(n_jobs=CORES)
 
-    return [_in_processes(partial(fit_and_predict, make), X, y, X[:1])] if sklearn else []
+    return [in_processes(partial(fit_and_predict, make), X, y, X[:1])] if sklearn else []
 
 
-def _in_processes(function: Callable[..., Any], *arguments: Any) -> Contender:
+def in_processes(function: Callable[..., Any], *arguments: Any) -> Contender:
     def start_workers() -> Callable[..., Any]:
         function(*arguments)
         return function

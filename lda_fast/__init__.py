@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from lda_fast._models.qda.summary import QuadraticSummary
     from lda_fast._stacks.stack import Stack, fit_many
     from lda_fast._validation.cross_validation import CrossValidation, cross_validate
-    from lda_fast._validation.leave_one_out import leave_one_out
+    from lda_fast._validation.predictions import cross_val_predict, leave_one_out
+    from lda_fast._validation.tuning import Tuning, tune
 else:
     # Imported on first use, so that a program that only serves one model starts sooner.
     _HOMES = {
@@ -29,10 +30,13 @@ else:
         "QuadraticSummary": "_models.qda.summary",
         "Stack": "_stacks.stack",
         "Summary": "_models.lda.summary",
+        "Tuning": "_validation.tuning",
+        "cross_val_predict": "_validation.predictions",
         "cross_validate": "_validation.cross_validation",
         "fit_many": "_stacks.stack",
-        "leave_one_out": "_validation.leave_one_out",
+        "leave_one_out": "_validation.predictions",
         "to_onnx": "_export.model",
+        "tune": "_validation.tuning",
     }
 
     def __getattr__(name):
@@ -58,10 +62,13 @@ __all__ = [
     "Scatter",
     "Stack",
     "Summary",
+    "Tuning",
+    "cross_val_predict",
     "cross_validate",
     "fit_many",
     "leave_one_out",
     "load",
     "show_config",
     "to_onnx",
+    "tune",
 ]

@@ -57,5 +57,5 @@ ROUTES = [by_fit, by_partial_fit, by_merging, by_dask, by_cross_validation]
 
 def folds_of(y, cv, groups=None):
     """Return the folds that ``cross_validate`` makes, without fitting on them."""
-    [(labellings, _)] = LabelReader(StackedRows(np.zeros((len(y), 1))), y, None, groups, cv)
+    [(labellings, _)] = LabelReader(StackedRows(np.zeros((len(y), 1))), y, None, groups, cv).parts()
     return labellings.folds_of(0)

@@ -12,7 +12,7 @@ EXAMPLES = datasets.CHECKOUT / "examples"
 PRINTS = {
     "costs": ["7.906199; right 24 + 23", "8.685161", "28.101422", "14 + 25", "26.491984"],
     "decoding": ["Best AUC 0.91, at 110 ms; threshold 0.69"],
-    "digits": ["PairwiseLDA: accuracy", "true \\ predicted"],
+    "digits": ["PairwiseLDA: accuracy", "tune tried", "true \\ predicted"],
     "discriminants_by_hand": ["-17.359814", "[-10.  10.]"],
     "fisher_direction": ["[-0.923098 -0.384564]", "[-0.922996 -0.384809]"],
     "key_bytes": ["2b7e1516"],

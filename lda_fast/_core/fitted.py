@@ -22,6 +22,10 @@ Sums = TypeVar("Sums")
 # rows, up to a term of its own, and a mask of the rows for which those cannot be trusted.
 LeftOut: TypeAlias = Callable[[Table, Codes], tuple[Floats, Array]]
 
+# A row that leaves less than this share of some direction's scatter behind is all that supports
+# it, and a closed form would divide by rounding. There can hardly be more such rows than features.
+LEAST_REMAINDER = 1e-4
+
 
 class Description(ABC):
     """All that sets one kind of model apart. Its folder has the only instance.
@@ -38,6 +42,8 @@ class Description(ABC):
     results: tuple[str, ...] = ("solution",)
     # Whether the solution is the pooled linear one, which the kernels can find for many at once.
     side_by_side = False
+    # Whether the temperature softens given priors too, and so changes no label at all.
+    tempers_priors = False
     # From the moments, roughly the multiply-adds of the largest step in solving.
     work = staticmethod(blas_work)
 
@@ -57,7 +63,7 @@ class Description(ABC):
         """
 
     def solve_together(self, fits: "list[Fitted[Any]]", n_threads: int) -> None:
-        """Fill in the results of fits that have the same sums, if they can share work."""
+        """Fill in the results of fits that can share work. Their sums and units are the same."""
         return
 
     @abstractmethod
@@ -153,6 +159,13 @@ class Fitted(Generic[Sums]):
         if name not in self.results:
             self.results.setdefault(name, self.solving(methodcaller(name, n_threads), n_threads))
         return self.results[name]
+
+    def final_solution(self, n_threads: int) -> Any:
+        """The solution, where no more rows will come: too few are then an error like any other."""
+        try:
+            return self.result("solution", n_threads)
+        except NotFittedError as error:
+            raise ValueError(*error.args) from None
 
     def predictor(self, method: Method, n_threads: int) -> Any:
         method = self.description.first_served(method)

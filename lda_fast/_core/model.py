@@ -1,5 +1,6 @@
 """What the models share: fitting, predicting and the fitted attributes."""
 
+import copy
 from functools import lru_cache, partial
 from operator import attrgetter
 from typing import Any, ClassVar, Self
@@ -37,7 +38,7 @@ _PREDICT, _PREDICT_PROBA, _PREDICT_LOG_PROBA, _DECISION_FUNCTION, *_ = Method
 
 
 # Parameters of these types cannot change, so every batch of a stream need not check them again.
-_IMMUTABLE = frozenset({type(None), str, int, float})
+_IMMUTABLE = frozenset({type(None), str, int, float, bool})
 
 
 @lru_cache(maxsize=64, typed=True)
@@ -72,6 +73,14 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
         check = _checked if _IMMUTABLE.issuperset(map(type, values)) else _checked.__wrapped__
         return check(self._description, self._SETTINGS, *values)
 
+    def _holding(self, state: Fitted[Any] | None, **changes: Any) -> Self:
+        """A model with this state, and parameters of its own that equal ours but for these."""
+        twin = copy.copy(self)
+        for name, value in (vars(self) | changes | {"_state": None}).items():
+            twin.__dict__[name] = value if type(value) in _IMMUTABLE else copy.deepcopy(value)
+        twin._state = state
+        return twin
+
     def _fitted(self) -> Fitted[Stream | None]:
         if (state := self._state) is None:
             raise NotFittedError(
@@ -95,14 +104,6 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
 
     def _solution(self) -> Any:
         return self._fitted().result("solution", self._threads())
-
-    def _adopt(self, fitted: Fitted[Stream | None], n_threads: int) -> Self:
-        try:
-            fitted.result("solution", n_threads)  # a refusal must come before the old fit is let go
-        except NotFittedError as error:  # too little data, and here no more will come
-            raise ValueError(*error.args) from None
-        self._change(lambda _: fitted)
-        return self
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, *, classes: Any = None) -> Self:
         """Fit to these rows alone. If this fails or is interrupted, the model is unchanged.
@@ -132,7 +133,10 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
         if allowed is not None:
             kind.admit(len(allowed), stream.n_features)
             stream = declare(stream, allowed, y, n_threads)
-        return self._adopt(Fitted.of(kind, settings, stream, allowed is not None), n_threads)
+        fitted = Fitted.of(kind, settings, stream, allowed is not None)
+        fitted.final_solution(n_threads)  # a refusal must come before the old fit is let go
+        self._change(lambda _: fitted)
+        return self
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None, sample_weight: Any = None) -> Self:
         """Add rows to those seen so far. The model is solved when it is next used.
@@ -199,7 +203,10 @@ class Model(Estimator, Stored[Fitted[Stream | None]]):
             )
         stream, n_threads = scatter._filled(), self._threads()
         stream = Stream.checked(stream.moments(n_threads), stream.names)
-        return self._adopt(Fitted.of(self._description, self._settings(), stream), n_threads)
+        fitted = Fitted.of(self._description, self._settings(), stream)
+        fitted.final_solution(n_threads)
+        self._change(lambda _: fitted)
+        return self
 
     def _apply(self, method: Method, X: Any) -> Array:
         state = self._state or self._fitted()

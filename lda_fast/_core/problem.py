@@ -195,6 +195,13 @@ class Problem:
         """How many features count as ordinary once the model is shrunk."""
         return (self.common_units if self.settings.has_one_unit else self.units).n_ordinary
 
+    def is_unshrunk_without_a_row(self) -> bool:
+        freedom = self.counts.freedom - 1
+        return (
+            freedom > 0
+            and known_amount(self.settings.shrinkage, freedom, self.units.n_ordinary) == 0
+        )
+
     def system(self, n_threads: int, pair: Indices | None = None) -> System:
         """The covariance that all classes share, or that two of them do."""
         moments, estimate, between = self.moments, self.settings.covariance, None

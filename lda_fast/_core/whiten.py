@@ -103,6 +103,8 @@ class Spectrum:
     """
 
     def __init__(self, system: System) -> None:
+        if (scatter := system.scatter).n_rows > scatter.n_features:  # a factor is then the larger
+            system = system._replace(scatter=Dense(scatter.matrices(1, allowed_threads.get())))
         self.system = system
         products, directions = system.scatter.products(system.units.scale / system.divisor**0.5)
         values, vectors = lapack.eigen(products)

@@ -190,10 +190,12 @@ cpdef double ridge_for(double amount, double trace, double p) noexcept nogil
 # ---- many/
 
 cpdef enum Metric:
-    ACCURACY, BALANCED_ACCURACY, ROC_AUC, NEG_LOG_LOSS
+    ACCURACY, BALANCED_ACCURACY, F1_MACRO, COHEN_KAPPA  # of labels
+    ROC_AUC                                             # of a margin
+    ROC_AUC_OVR, NEG_LOG_LOSS                           # of probabilities
 
 cdef struct Tested:
-    # A fold's test rows. Labels are numbered from 0, and the model's k classes come first.
+    # Some test rows. Labels are numbered from 0, and the model's k classes come first.
     Py_ssize_t n_rows, k, n_labels
     const int* codes
     const double* weights

@@ -73,6 +73,8 @@ class StackedSource:
     size: int
     is_scattered: bool  # neither a row's values nor a column's are adjacent
     def __init__(self, matrices: Rows | Array) -> None: ...
+    def copy(self) -> StackedSource:
+        """Of an array, with each row's values adjacent."""
 
 class StackedSums:
     def __init__(self, moments: Any) -> None: ...
@@ -460,12 +462,24 @@ def score_models(
 class Metric(IntEnum):
     ACCURACY = ...
     BALANCED_ACCURACY = ...
+    F1_MACRO = ...
+    COHEN_KAPPA = ...
     ROC_AUC = ...
+    ROC_AUC_OVR = ...
     NEG_LOG_LOSS = ...
 
-def score_results(metric: Metric, results: Array, codes: Array, weights: Floats, k: int) -> float:
-    """The score of some test rows, or NaN where it is undefined.
+def score_results(
+    metric: Metric,
+    results: Array,
+    codes: Array,
+    weights: Floats,
+    k: int,
+    jobs: Indices,
+    most_threads: int,
+) -> Floats:
+    """The score of each job, or NaN where it is undefined.
 
-    results: predicted classes, margins, or probabilities of shape (n, k), as the metric needs.
-    codes: the true labels. Those from k upward are not among the model's classes.
+    results: vectors of n predicted classes, of n margins, or of (n, k) probabilities.
+    codes: vectors of n true labels. Those from k upward are not among the model's classes.
+    jobs: for each, its place in the results, in the codes and in the weights.
     """

@@ -10,7 +10,7 @@ from cpython.pythread cimport (
 from cpython.ref cimport Py_INCREF
 from cpython.time cimport monotonic
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_EPSILON, FLT_MAX, FLT_MIN
-from libc.math cimport INFINITY, NAN, fabs, frexp, isfinite, ldexp, log, rint, sqrt
+from libc.math cimport INFINITY, NAN, fabs, frexp, isfinite, ldexp, log, nextafter, rint, sqrt
 from libc.stdint cimport int32_t, intptr_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc, qsort
 from libc.string cimport memcmp, memcpy, memset

@@ -104,6 +104,7 @@ def solve_models(
 class FoldLoop:
     """Cross-validates linear models on any of several vectors of labels.
 
+    metric: None to keep each tested row's result, under the last of the settings.
     codes: (vectors, rows), as intc.
     weights: None, or of shape (vectors or 1, rows).
     train, test: (vectors, folds, rows), as uint8: how many times each row is used.
@@ -114,7 +115,7 @@ class FoldLoop:
         self,
         settings: list[LinearSettings],
         scorer: ModelScorer,
-        metric: Metric,
+        metric: Metric | None,
         float32: bool,
         codes: Array,
         weights: Floats | None,
@@ -125,9 +126,9 @@ class FoldLoop:
     ) -> None: ...
     def run(
         self, source: StackedSource, jobs: Indices, seconds: float, most_threads: int
-    ) -> Floats:
-        """Scores of shape (jobs, settings, folds), for jobs that are pairs (matrix, vector).
+    ) -> tuple[Floats, Indices]:
+        """A row for each job, a pair (matrix, vector); and the jobs that are left to Python.
 
-        A job that Python must solve or refuse has NaN for all its scores. BLAS must be held to one
-        thread, and jobs of one matrix are quickest side by side.
+        A row holds (settings, folds) scores, or else the results, with labels as the bytes of intp.
+        BLAS must be held to one thread, and jobs of one matrix are quickest side by side.
         """

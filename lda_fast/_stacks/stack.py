@@ -1,7 +1,7 @@
 """Many models, fitted and applied in one call."""
 
-import copy
 import math
+import warnings
 from collections.abc import Iterator
 from typing import Any, Self
 
@@ -19,8 +19,10 @@ from lda_fast._files.record import Record, RecordData
 from lda_fast._runtime.progress import progress
 from lda_fast._runtime.threads import count_threads
 from lda_fast._stacks.fitting import Stacked, extended, first_models, model_at, some_models, sums_of
+from lda_fast._stacks.input import StackedRows, show_index
+from lda_fast._stacks.predicting import linear_terms, stack_results, stack_scores
 from lda_fast._stacks.records import read_stack, stack_record
-from lda_fast._stacks.scoring import linear_terms, shares_right, stack_results
+from lda_fast._stacks.scores import cause_of_nan, checked_scoring
 from lda_fast._stacks.solving import solve_stack
 from lda_fast._stacks.sums import StackedBatch
 
@@ -83,15 +85,6 @@ def fit_many(
     return stack
 
 
-def _holding(model: Model, state: Any) -> Any:
-    """A model with parameters of its own, equal to this one's, and this state."""
-    twin = copy.copy(model)
-    twin._state = None
-    twin = copy.deepcopy(twin)
-    twin._state = state
-    return twin
-
-
 class Stack(Stored[Stacked]):
     """An array of fitted models, which ``fit_many`` makes.
 
@@ -127,7 +120,7 @@ class Stack(Stored[Stacked]):
     @classmethod
     def _of(cls, model: Model, state: Stacked | None) -> Self:
         stack = cls.__new__(cls)
-        stack.model, stack._state = _holding(model, None), state
+        stack.model, stack._state = model._holding(None), state
         return stack
 
     def _threads(self) -> int:
@@ -168,7 +161,7 @@ class Stack(Stored[Stacked]):
         if (solution := solve_stack(stack, self._threads())) is not None:
             terms = linear_terms(solution)[name == "intercept_"]
         else:
-            models = (_holding(self.model, model_at(stack, at)) for at in range(len(stack.sums)))
+            models = (self.model._holding(model_at(stack, at)) for at in range(len(stack.sums)))
             terms = np.array([getattr(model, name) for model in models])
         return read_only(terms.reshape(self.shape + terms.shape[1:]))
 
@@ -188,7 +181,7 @@ class Stack(Stored[Stacked]):
         if isinstance(chosen, np.ndarray):
             return self._of(self.model, some_models(stack, chosen))
         # From a copy, so that one model does not keep the whole stack in memory.
-        return _holding(self.model, model_at(some_models(stack, np.array(chosen)), 0))
+        return self.model._holding(model_at(some_models(stack, np.array(chosen)), 0))
 
     def __iter__(self) -> Iterator[Any]:
         return map(self.__getitem__, range(len(self)))
@@ -230,7 +223,8 @@ class Stack(Stored[Stacked]):
         self._change(lambda _: extended(self._fitted, added, n_threads))
 
     def _apply(self, stack: Stacked, method: Method, X: Any) -> Array:
-        return stack_results(stack, method, X, self._threads(), self.model.verbose)
+        rows = StackedRows(X, stack.features.names)
+        return stack_results(stack, method, rows, self._threads(), self.model.verbose)
 
     def predict(self, X: Any) -> Array:
         """Return each model's label for each row.
@@ -285,22 +279,33 @@ class Stack(Stored[Stacked]):
         """
         return self._apply(self._fitted, Method.DECISION_FUNCTION, X)
 
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Floats:
-        """Return the share of rows that each model predicts rightly.
+    def score(
+        self, X: Any, y: Any, sample_weight: Any = None, *, scoring: Any = "accuracy"
+    ) -> Floats:
+        """Return each model's score: by default, the share of rows that it predicts rightly.
 
         Parameters
         ----------
         X : array-like of shape (..., n, d)
         y : array-like of shape (..., n)
         sample_weight : array-like of shape (..., n), optional
+        scoring : str or callable, default "accuracy"
+            As in ``cross_validate``. A score that is undefined is NaN, with one warning.
 
         Returns
         -------
         ndarray of shape (...)
         """
-        stack = self._fitted
-        predicted = self._apply(stack, Method.PREDICT, X)
-        return shares_right(predicted, stack.classes, y, sample_weight)
+        checked = checked_scoring(scoring)
+        scores = stack_scores(self._fitted, self.model, checked, X, y, sample_weight)
+        if count := np.count_nonzero(undefined := np.isnan(scores)):
+            warnings.warn(
+                f"{count:,} of {scores.size:,} scores are NaN, such as the one at index "
+                f"{show_index(int(undefined.argmax()), scores.shape)}: "
+                f"{cause_of_nan(checked, in_folds=False)}.",
+                stacklevel=2,
+            )
+        return scores
 
     def save(self, path: File) -> None:
         """Write the stack to one ``.npz`` file, without pickle, for ``lda_fast.load``.

@@ -109,6 +109,7 @@ class Dense(Covariance):
     """One (d, d) matrix, or one a class, of which only the upper triangle counts."""
 
     n_rows = math.inf
+    _pooled: "Dense | None" = None  # which many candidates of a search ask for
 
     def __init__(self, scatter: Floats) -> None:
         self.scatter, self.n_features = scatter, scatter.shape[1]
@@ -131,8 +132,11 @@ class Dense(Covariance):
         return Dense(self.scatter[slice(first, stop) if stop - first == len(classes) else classes])
 
     def pooled(self, rows: Floats | None, n_threads: int) -> Covariance:
+        if rows is None and len(self.scatter) == 1:
+            return self
         if rows is None:
-            return self if len(self.scatter) == 1 else Dense(self.matrices(1, n_threads))
+            self._pooled = self._pooled or Dense(self.matrices(1, n_threads))
+            return self._pooled
         scatter = super().matrices(1, n_threads)
         add_outer_products(scatter[0], rows, n_threads)
         return Dense(scatter)

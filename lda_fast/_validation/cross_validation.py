@@ -5,14 +5,13 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, quietly
+from lda_fast._common import Floats, quietly
 from lda_fast._core.model import Model
-from lda_fast._core.protocol import PREDICTING, refuse_overridden
 from lda_fast._stacks.input import StackedRows
+from lda_fast._stacks.scores import checked_scoring, warn_of_undefined
 from lda_fast._validation.labellings import LabelReader
-from lda_fast._validation.scoring import checked_scoring, warn_of_undefined
 from lda_fast._validation.side_by_side import stacked_scores
-from lda_fast._validation.trials import Trials, require_in_memory
+from lda_fast._validation.trials import Candidates, check_arguments
 
 
 class _Fields(NamedTuple):
@@ -22,7 +21,7 @@ class _Fields(NamedTuple):
 
 
 @quietly
-def _means(scores: Floats) -> Floats:
+def fold_means(scores: Floats) -> Floats:
     defined = ~np.isnan(scores)
     means: Floats = scores.sum(axis=-1, where=defined) / defined.sum(axis=-1)
     return means
@@ -62,7 +61,7 @@ class CrossValidation(_Fields):
 
     @property
     def mean_scores(self) -> Floats:
-        return _means(self.scores)
+        return fold_means(self.scores)
 
     def __repr__(self) -> str:
         others = "".join(f", {name}={value!r}" for name, value in vars(self).items())
@@ -73,7 +72,7 @@ class CrossValidation(_Fields):
         cls, scores: Floats, shrinkage: tuple[Any, ...], pooling: tuple[Any, ...] | None
     ) -> Self:
         """From scores of shape (..., candidates, folds), in which shrinkage varies fastest."""
-        best = np.fmax(_means(scores), -np.inf).argmax(axis=-1)  # NaN counts as the least
+        best = np.fmax(fold_means(scores), -np.inf).argmax(axis=-1)  # NaN counts as the least
         if pooling is not None:
             scores = scores.reshape(*scores.shape[:-2], len(pooling), len(shrinkage), -1)
         result = cls(shrinkage, scores, np.array(shrinkage, object).take(best, mode="wrap"))
@@ -92,7 +91,7 @@ def cross_validate(
     groups: Any = None,
     shrinkage: Iterable[float | str | None] | None = None,
     pooling: Iterable[float | str] | None = None,
-    scoring: str | Callable[[Array, Array], float] | None = None,
+    scoring: str | Callable[..., float] | None = None,
     sample_weight: Any = None,
 ) -> CrossValidation:
     """Score a model on held-out rows, for each of several amounts of shrinkage and pooling.
@@ -123,15 +122,17 @@ def cross_validate(
     pooling : sequence of length p, optional
         Values for that parameter of ``QDA``. Each is tried with each shrinkage.
     scoring : str or callable, default "accuracy"
-        "accuracy", "balanced_accuracy", "roc_auc" (for two classes) or "neg_log_loss", as in
-        scikit-learn. A fold's score is NaN, with one warning, where it is undefined: balanced
-        accuracy and AUC on a single class, log loss on a class that the fold does not train on, or
-        any score if it trains on a single class. A model with no score in any fold is refused.
-        Or ``scoring(y, decision_values)`` on a fold's test rows, where higher is better. The values
-        are ``decision_function``'s, over the classes of all training sets: one that this fold's
-        lacks is treated as declared but not seen.
+        Higher is better. "accuracy", "balanced_accuracy", "f1_macro", "cohen_kappa", "roc_auc" (for
+        two classes), "roc_auc_ovr" and "neg_log_loss" are quick, and mean what they do in
+        scikit-learn. Its other names and its scorers work too, more slowly.
+        A fold's score is NaN, with one warning, where it is undefined: balanced accuracy on one
+        class, AUC without every class, log loss on a class that the fold does not train on, or any
+        score if it trains on a single class. A model with no score in any fold is refused.
+        Or give a function, which gets a fold's test rows: ``scoring(y, decision_values)`` or
+        ``scoring(model, X, y)``. The model has the classes of all training sets; one that this
+        fold's lacks is treated as declared but not seen.
     sample_weight : array-like of shape (..., n), optional
-        Weights for fitting and for the named scores. A callable does not get them. Rows of weight
+        Weights for fitting and for the scores, but not for a function of your own. Rows of weight
         0 are left out before folds are made, unless the splitter holds row numbers of its own.
 
     Returns
@@ -147,34 +148,30 @@ def cross_validate(
     >>> cross_validate(LDA(), X, y, cv=4).scores
     array([[1. , 1. , 1. , 0.5]])
     """
-    if not isinstance(model, Model):
-        raise TypeError(f"model is {model!r}. Give a model of lda_fast, such as LDA().")
-    remedy = "Use scikit-learn's cross_validate"
-    refuse_overridden(model, "cross_validate", remedy, "fit", "score", *PREDICTING)
-    shrinkage = _candidates(model, shrinkage, "shrinkage") or (getattr(model, "shrinkage", None),)
-    pooling = _candidates(model, pooling, "pooling")
+    check_arguments("cross_validate", model, X, y, "score")
+    shrinkage = values_to_try(shrinkage, "shrinkage", model) or (getattr(model, "shrinkage", None),)
+    pooling = values_to_try(pooling, "pooling", model)
     poolings = [{}] if pooling is None else [{"pooling": share} for share in pooling]
-    settings = [
-        model._settings(shrinkage=amount, **own) for own in poolings for amount in shrinkage
-    ]
-    n_threads = model._threads()
-    trials = Trials(model._description, settings, checked_scoring(scoring), n_threads)
-    require_in_memory(X, y, "cross_validate")
-    reader = LabelReader(StackedRows(X), y, sample_weight, groups, cv)
-    scores = stacked_scores(trials, reader, model.verbose)
-    warn_of_undefined(trials.scoring, scores)
+    candidates = Candidates.of(
+        model, *[own | {"shrinkage": each} for own in poolings for each in shrinkage]
+    )
+    checked = checked_scoring(scoring)
+    scores = stacked_scores(
+        candidates, checked, LabelReader(StackedRows(X), y, sample_weight, groups, cv)
+    )
+    warn_of_undefined(checked, scores)
     return CrossValidation._of(scores, shrinkage, pooling)
 
 
-def _candidates(model: Model, given: Any, name: str) -> tuple[Any, ...] | None:
+def values_to_try(given: Any, name: str, *models: Model) -> tuple[Any, ...] | None:
     if given is None:
         return None
     values = tuple(given) if np.iterable(given) and not isinstance(given, str) else (given,)
     if not values:
-        raise ValueError(f"{name} is empty. Give values to try, or None for the model's own.")
-    if name not in model._SETTINGS:
+        raise ValueError(f"{name} is empty. Give values to try, or leave it out.")
+    if not any(name in model._SETTINGS for model in models):
         raise ValueError(
-            f"{name} is {list(values)!r:.60}, but {type(model).__name__} has no such parameter. "
-            f"Use a model that has it, or leave {name} out."
+            f"{name} is {list(values)!r:.60}, but {type(models[0]).__name__} has no such "
+            f"parameter. Use a model that has it, or leave {name} out."
         )
     return values

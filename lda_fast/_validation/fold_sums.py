@@ -30,14 +30,14 @@ class LabelledRows:
     classes: Array
     codes: Codes  # each row's index among the classes
     weights: Floats | None
-    per_class: bool
     n_threads: int
-    verbose: bool = False
 
-    def training_streams(self, folds: list[Fold]) -> Iterator[Stream]:
+    def training_streams(
+        self, folds: list[Fold], per_class: bool, verbose: bool
+    ) -> Iterator[Stream]:
         n, d = self.table.n_rows, self.table.n_features
-        blank = no_rows(d, self.per_class, np.arange(len(self.classes), dtype=np.intc))
-        for moments in self._training_sums(blank, np.arange(n), folds, self.verbose):
+        blank = no_rows(d, per_class, np.arange(len(self.classes), dtype=np.intc))
+        for moments in self._training_sums(blank, np.arange(n), folds, verbose):
             yield Stream.checked(replace(moments, classes=self.classes), self.table.names)
 
     def _training_sums(
@@ -55,11 +55,15 @@ class LabelledRows:
             if atoms:
                 first_rows = np.array([atom[0] for atom in atoms])
                 usage = np.array([times[first_rows] for times in sets])
-                parts = self._sum([rows[atom] for atom in atoms], advance)
+                parts = self._sum([rows[atom] for atom in atoms], base.per_class, advance)
                 results = self._combine(base, parts, usage)
             else:
                 results = (
-                    merge(base, self._sum([rows.repeat(times)], advance)[0], self.n_threads)
+                    merge(
+                        base,
+                        self._sum([rows.repeat(times)], base.per_class, advance)[0],
+                        self.n_threads,
+                    )
                     if times.any()
                     else base
                     for times in sets
@@ -70,13 +74,13 @@ class LabelledRows:
                 else:
                     yield from self._training_sums(sums, rows[times == 0], group, False)
 
-    def _sum(self, groups: list[Indices], advance: Advance) -> list[Moments]:
+    def _sum(self, groups: list[Indices], per_class: bool, advance: Advance) -> list[Moments]:
         sums: dict[int, Moments] = {}
         for group, rows, table in subsets(self.table, groups):
             weights = None if self.weights is None else self.weights[rows]
             with renumbered(rows.item):
                 added = accumulate(
-                    table, self.codes[rows], weights, self.per_class, self.n_threads, advance
+                    table, self.codes[rows], weights, per_class, self.n_threads, advance
                 )
             sums[group] = merge(sums[group], added, self.n_threads) if group in sums else added
         return [sums[group] for group in range(len(groups))]

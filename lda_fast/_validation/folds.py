@@ -3,7 +3,7 @@
 A row of weight 0 is no row. It takes no part in making folds, and so is in no test set.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -146,6 +146,27 @@ def deal(codes: Codes, groups: Codes | None, weights: Floats | None, n_folds: in
     return fold_of
 
 
+def each_tested_once(folds: list[Fold], weights: Floats, groups: Callable[[], Codes]) -> list[Fold]:
+    """Refuse other folds. An untested row of weight 0 joins its group's fold, or else the first."""
+    times = np.bincount(np.concatenate([fold.test for fold in folds]), minlength=len(weights))
+    spare = (times == 0) & (weights == 0)
+    if len(wrong := np.flatnonzero((times != 1) & ~spare)):
+        raise ValueError(
+            f"cv tests row {wrong[0]} {times[wrong[0]]} times, but a prediction for each row needs "
+            "it tested just once. Give a number of folds, or a splitter such as KFold."
+        )
+    if not spare.any():
+        return folds
+    group_of = groups()
+    fold_of = np.zeros(group_of.max() + 1, np.intp)
+    for number, fold in enumerate(folds):
+        fold_of[group_of[fold.test]] = number
+    rows, joined = np.flatnonzero(spare), fold_of[group_of[spare]]
+    return [
+        Fold(np.append(test, rows[joined == at]), train) for at, (test, train) in enumerate(folds)
+    ]
+
+
 def times_in(rows: Indices, n_rows: int) -> Array:
     times = np.bincount(rows, minlength=n_rows)
     return times.astype(np.min_scalar_type(times.max()))
@@ -198,10 +219,10 @@ def reads_table(cv: Any) -> bool:
     return hasattr(cv, "split") and not type(cv).__module__.startswith("sklearn.model_selection.")
 
 
-def _some_rows(values: Any, rows: Indices) -> Any:
+def some_rows(values: Any, rows: Indices) -> Any:
     """In the user's kind of container, which their splitter may count on."""
     if isinstance(values, Mapping):
-        return {name: _some_rows(column, rows) for name, column in values.items()}
+        return {name: some_rows(column, rows) for name, column in values.items()}
     if (container := container_of(values)).name.startswith(("PANDAS", "ARROW")):
         return values.take(rows)
     if container is Container.SPARSE:
@@ -215,7 +236,7 @@ def _own_folds(cv: Any, arguments: list[Any], rows: Indices, n_rows: int) -> lis
     It then fails on fewer, or gives the same row numbers whatever it is shown.
     """
     try:
-        folds = _given(cv.split(*(_some_rows(each, rows) for each in arguments)), rows, n_rows)
+        folds = _given(cv.split(*(some_rows(each, rows) for each in arguments)), rows, n_rows)
     except (ValueError, IndexError, KeyError, TypeError):
         return None
     of_all = _given(cv.split(*arguments), np.arange(n_rows), n_rows)
@@ -249,6 +270,6 @@ def given_folds(
             if folds := _own_folds(cv, [X, *vectors], rows, n_rows):
                 return folds
         elif type(cv).__name__ not in ("PredefinedSplit", "_CVIterableWrapper"):  # fixed folds
-            shown = (_some_rows(each, rows) for each in vectors)
+            shown = (some_rows(each, rows) for each in vectors)
             return _given(cv.split(np.empty((len(rows), 0)), *shown), rows, n_rows)
     return _given(cv.split(X, *vectors), np.arange(n_rows), n_rows)

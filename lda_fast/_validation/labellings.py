@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from lda_fast._common import Array, Floats, Indices, Shape, spans
-from lda_fast._input import Codes, label_vector, sliceable, weight_vector
+from lda_fast._input import Codes, join_classes, label_vector, sliceable, weight_vector
 from lda_fast._kernels.tuning import LABEL_FOLD_VALUES, MOST_LABEL_VECTORS, MOST_LISTED_MODELS
 from lda_fast._stacks.input import StackedRows, StackedVectors, broadcast_stacks, naming
 from lda_fast._validation.folds import (
     Fold,
     check_count,
     deal,
+    each_tested_once,
     given_folds,
     reads_table,
     times_in,
@@ -135,18 +137,14 @@ class LabelReader:
     def _read(self, vectors: Indices) -> Labellings:
         index = np.unravel_index(vectors, self._own)
         classes, codes = self.y.labels(_places(index, self.y.shape))
-        weights = groups = None
+        weights = None
         if self.weights is not None:
             weights = self.weights.weights(_places(index, self.weights.shape))
         labellings = Labellings(classes, codes, weights, self.n_folds, [])
         if self._first_folds:
             own = map(labellings.weights_of, range(len(vectors)))
             return labellings._replace(folds=list(map(self._split, vectors.tolist(), own)))
-        if self.groups is not None:
-            try:
-                groups = self.groups.labels(_places(index, self.groups.shape))[1]
-            except (ValueError, TypeError) as error:  # whose message speaks of y
-                raise ValueError(f"groups must hold labels, as y does. {error}") from None
+        groups = self._groups(index)
         try:
             return labellings._replace(folds=deal(codes, groups, weights, self.n_folds))
         except ValueError:
@@ -157,6 +155,38 @@ class LabelReader:
                 self._read(vector)
             raise
 
+    def classes(self) -> Array:
+        """Those of all the vectors of labels."""
+        parts = spans(math.prod(self.y.shape), max(LABEL_FOLD_VALUES // self.X.n_rows, 1))
+        return reduce(join_classes, (self.y.labels(np.array(part))[0] for part in parts))
+
+    def _tested_once(self, labellings: Labellings, vectors: Indices) -> Labellings:
+        if not isinstance(labellings.folds, list) and labellings.folds.min() >= 0:
+            return labellings
+        folds, ones = [], np.ones(self.X.n_rows)
+        for at, vector in enumerate(vectors[:, None]):
+            index, weights = np.unravel_index(vector, self._own), labellings.weights_of(at)
+            with naming(int(_places(index, self._axes)[0]), self.shape):
+                groups = partial(self._first_groups, index)
+                folds.append(
+                    each_tested_once(
+                        labellings.folds_of(at), ones if weights is None else weights, groups
+                    )
+                )
+        return labellings._replace(folds=folds)
+
+    def _first_groups(self, index: tuple[Indices, ...]) -> Codes:
+        groups = self._groups(index)
+        return np.arange(self.X.n_rows, dtype=np.intc) if groups is None else groups[0]
+
+    def _groups(self, index: tuple[Indices, ...]) -> Codes | None:
+        if self.groups is None:
+            return None
+        try:
+            return self.groups.labels(_places(index, self.groups.shape))[1]
+        except (ValueError, TypeError) as error:  # whose message speaks of y
+            raise ValueError(f"groups must hold labels, as y does. {error}") from None
+
     def _jobs(self, vectors: Indices, others: range) -> Jobs:
         index = np.unravel_index(vectors, self._own)
         offsets = np.unravel_index(np.arange(others.start, others.stop), self._others)
@@ -164,11 +194,14 @@ class LabelReader:
         used = np.tile(np.arange(len(vectors)), len(others))
         return Jobs(_places(models, self._axes), _places(models, self.X.shape), used)
 
-    def __iter__(self) -> Iterator[tuple[Labellings, Jobs]]:
+    def parts(self, each_once: bool = False) -> Iterator[tuple[Labellings, Jobs]]:
+        """All the models, a few at a time; if asked, with folds that test each row just once."""
         total = math.prod(self._own)
         size = min(max(LABEL_FOLD_VALUES // (self.n_folds * self.X.n_rows), 1), MOST_LABEL_VECTORS)
         for start in range(0, total, size):
             vectors = np.arange(start, min(start + size, total))
             labellings = self._read(vectors)
+            if each_once:
+                labellings = self._tested_once(labellings, vectors)
             for others in spans(math.prod(self._others), MOST_LISTED_MODELS // len(vectors)):
                 yield labellings, self._jobs(vectors, others)

@@ -1,32 +1,40 @@
-"""Cross-validating one set of rows, for each of the candidate settings."""
+"""Trying a model's candidate settings on one table, with one vector of labels and its folds."""
 
-import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
-from itertools import islice
-from operator import call
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices
-from lda_fast._core.fitted import Description, Fitted
-from lda_fast._core.predictor import Method, Predictor
+from lda_fast._common import Array, Floats
+from lda_fast._core.fitted import Description
+from lda_fast._core.model import Model
+from lda_fast._core.predictor import Method
+from lda_fast._core.protocol import PREDICTING, refuse_overridden
 from lda_fast._core.settings import Settings
-from lda_fast._input import Codes, Features, Table, is_dask, renumbered, subsets
-from lda_fast._kernels.core import Metric, score_results
-from lda_fast._kernels.tuning import FOLD_ROUND_VALUES, STATE_VALUES
-from lda_fast._runtime.blas import with_blas
-from lda_fast._runtime.machine import require_memory
-from lda_fast._runtime.threads import run_tasks
+from lda_fast._input import Codes, is_dask, positions
+from lda_fast._kernels.core import Metric
+from lda_fast._stacks.input import StackedRows
+from lda_fast._stacks.scores import (
+    ModelScore,
+    Scoring,
+    check_classes,
+    may_be_defined,
+    measured,
+    method_for,
+    no_score,
+)
 from lda_fast._validation.fold_sums import LabelledRows
-from lda_fast._validation.folds import Fold, ever_trained
+from lda_fast._validation.folds import Fold, ever_trained, some_rows
+from lda_fast._validation.held_out import Outcome, Training, held_out
 from lda_fast._validation.labellings import Labellings
-from lda_fast._validation.scoring import Scoring, check_classes, is_defined, method_for, no_score
 
 
-def require_in_memory(X: Any, y: Any, caller: str) -> None:
+def check_arguments(caller: str, model: Any, X: Any, y: Any, *methods: str) -> None:
+    """For a caller that would bypass these methods, besides those that fit and predict."""
+    if not isinstance(model, Model):
+        raise TypeError(f"model is {model!r:.60}. Give a model of lda_fast, such as LDA().")
+    remedy = "Use scikit-learn's model_selection"
+    refuse_overridden(model, caller, remedy, "fit", *PREDICTING, *methods)
     if is_dask(X) or is_dask(y):
         raise TypeError(
             f"{caller} picks rows by number, which Dask collections are not made for. Call "
@@ -35,156 +43,128 @@ def require_in_memory(X: Any, y: Any, caller: str) -> None:
         )
 
 
-@dataclass(frozen=True)
-class Trials:
-    """What is tried and how it is judged, whatever the rows."""
+class Candidates(NamedTuple):
+    """A model, and some changes to its parameters."""
 
-    description: Description
+    model: Model
+    changes: list[dict[str, Any]]
     settings: list[Settings]
-    scoring: Scoring
-    n_threads: int
 
-    def scores(self, table: Table, labellings: Labellings, vector: int, verbose: bool) -> Floats:
-        """Of shape (settings, folds), with NaN where a score is undefined."""
-        description, scoring = self.description, self.scoring
-        labels, label_codes = labellings.classes, labellings.codes[vector]
-        weights, folds = labellings.weights_of(vector), labellings.folds_of(vector)
-        counts = np.ones(len(label_codes)) if weights is None else weights
-        classes, codes = _trained_first(labels, label_codes, counts, folds)
-        k = len(classes)
-        description.admit(k, table.n_features)
-        check_classes(scoring, classes)
-        if isinstance(scoring, Metric) and not any(
-            k < 2 or is_defined(scoring, codes[test], counts[test], k) for test, _ in folds
-        ):
-            raise no_score(scoring)
-        trained = np.where(codes < k, codes, -1)
-        rows = LabelledRows(
-            table, classes, trained, weights, description.per_class, self.n_threads, verbose
-        )
+    @staticmethod
+    def of(model: Model, *changes: dict[str, Any]) -> "Candidates":
+        return Candidates(model, list(changes), [model._settings(**each) for each in changes])
 
-        scores = np.full((len(self.settings), len(folds)), np.nan)
-        results = _fold_results(description, self.settings, rows, folds, method_for(scoring))
-        for position, (number, result, trained_counts) in enumerate(results):
-            candidate, test = position % len(self.settings), folds[number].test
-            if not isinstance(scoring, Metric):
-                scores[candidate, number] = scoring(labels[label_codes[test]], result)
-                continue
-            own = codes[test]
-            if scoring is Metric.NEG_LOG_LOSS:  # a class that only other folds train on is unknown
-                own = np.where(trained_counts.take(own, mode="clip") > 0, own, np.intc(k))
-            scores[candidate, number] = score_results(scoring, result, own, counts[test], k)
-        if np.isnan(scores).all():
-            raise no_score(scoring)
-        return scores
+    @property
+    def description(self) -> Description:
+        return self.model._description
 
 
 def _trained_first(
     labels: Array, codes: Codes, counts: Floats, folds: list[Fold]
 ) -> tuple[Array, Codes]:
-    """The classes that some fold trains on, and the rows' labels numbered with those first."""
+    """The classes that some fold trains on, and the labels numbered with those first."""
     used = ever_trained(folds, len(codes)) & (counts > 0)
     trained = np.bincount(codes[used], minlength=len(labels)) > 0
-    return labels[trained], (~trained).argsort(kind="stable").argsort().astype(np.intc)[codes]
+    return labels[trained], (~trained).argsort(kind="stable").argsort().astype(np.intc)
 
 
-def _predictors(
-    fits: list[Fitted[Any]], method: Method, fold: int, n_threads: int
-) -> list[Predictor]:
-    """For the candidates of one fold."""
-    predictors: list[Predictor] = []
-    try:
-        fits[0].description.solve_together(fits, n_threads)
-        for fit in fits:
-            predictors.append(fit.predictor(method, n_threads))
-    except ValueError as error:
-        tried = fits[len(predictors)].settings
+class Trials:
+    """The models have the given classes, or else those that some fold trains on."""
+
+    def __init__(
+        self,
+        X: StackedRows,
+        matrix: int,
+        labellings: Labellings,
+        vector: int,
+        n_threads: int,
+        classes: Array | None = None,
+    ) -> None:
+        self.X, self.matrix, self.folds = X, matrix, labellings.folds_of(vector)
+        self.labels, self.label_codes = labellings.classes, labellings.codes[vector]
+        weights = labellings.weights_of(vector)
+        self.counts = np.ones(X.n_rows) if weights is None else weights
+        if classes is None:
+            classes, numbers = _trained_first(
+                self.labels, self.label_codes, self.counts, self.folds
+            )
+        else:
+            numbers = positions(self.labels, classes).astype(np.intc)
+        self.codes = numbers[self.label_codes]
+        trained = np.where(self.codes < len(classes), self.codes, -1)
+        self.rows = LabelledRows(X.table(matrix), classes, trained, weights, n_threads)
+
+    def check_scoring(self, scoring: Scoring) -> None:
+        check_classes(scoring, self.rows.classes)
+        k = len(self.rows.classes)
+        if isinstance(scoring, Metric) and not any(
+            k < 2 or may_be_defined(scoring, self.codes[test], self.counts[test], k)
+            for test, _ in self.folds
+        ):
+            raise no_score(scoring)
+
+    def trainings(self, per_class: bool, verbose: bool, every: bool = False) -> Iterator[Training]:
+        """Unless every one is wanted, only the folds that have two classes to train on."""
+        for fold, sums in enumerate(self.rows.training_streams(self.folds, per_class, verbose)):
+            if every or len(self.rows.classes) < 2 or np.count_nonzero(sums.settled.counts) > 1:
+                yield Training(fold, sums, self.folds[fold].test)
+
+    def outcomes(
+        self, candidates: Candidates, trainings: Iterable[Training], method: Method | None
+    ) -> Iterator[Outcome]:
+        description, rows = candidates.description, self.rows
+        description.admit(len(rows.classes), rows.table.n_features)
+        tested = trainings if isinstance(trainings, list) else self.folds
+        most_tested = max((len(each.test) for each in tested), default=0)
+        return held_out(description, candidates.settings, rows, trainings, method, most_tested)
+
+    def score(
+        self, scoring: Scoring, candidates: Candidates, outcome: Outcome, weights: Floats
+    ) -> float:
+        """Of an outcome that is no refusal. The weights are those of all rows."""
+        (_, sums, test), k = outcome.training, len(self.rows.classes)
+        if isinstance(scoring, Metric):
+            own = self.codes[test]
+            if scoring is Metric.NEG_LOG_LOSS:  # a class that only other folds train on is unknown
+                own = np.where(sums.settled.counts.take(own, mode="clip") > 0, own, np.intc(k))
+            return measured(scoring, cast(Array, outcome.result), own, weights[test], k)
+        y = self.labels[self.label_codes[test]]
+        if not isinstance(scoring, ModelScore):
+            return scoring(y, cast(Array, outcome.result))
+        state = outcome.fit.changed(classes=self.rows.classes, results=outcome.fit.results)
+        model = candidates.model._holding(state, **candidates.changes[outcome.candidate])
+        X = some_rows(self.X.item(self.matrix), test)
+        return scoring.of(model, X, y, None if self.rows.weights is None else weights[test])
+
+    def scores(self, candidates: Candidates, scoring: Scoring, verbose: bool) -> Floats:
+        """Of shape (candidates, folds), with NaN where a score is undefined."""
+        self.check_scoring(scoring)
+        scores = np.full((len(candidates.settings), len(self.folds)), np.nan)
+        trainings = self.trainings(candidates.description.per_class, verbose)
+        for outcome in map(accepted, self.outcomes(candidates, trainings, method_for(scoring))):
+            score = self.score(scoring, candidates, outcome, self.counts)
+            scores[outcome.candidate, outcome.training.fold] = score
+        if np.isnan(scores).all():
+            raise no_score(scoring)
+        return scores
+
+    def predict(self, candidates: Candidates, method: Method, out: Array, verbose: bool) -> None:
+        """Write the result of each row that is tested, with labels as indices."""
+        trainings = self.trainings(candidates.description.per_class, verbose, every=True)
+        for outcome in map(accepted, self.outcomes(candidates, trainings, method)):
+            out[outcome.training.test] = outcome.result
+
+
+def accepted(outcome: Outcome) -> Outcome:
+    """Raise its refusal, if it is one."""
+    if isinstance(outcome.result, MemoryError):
+        raise outcome.result
+    if isinstance(outcome.result, ValueError):
+        (fold, _, test), tried = outcome.training, outcome.fit.settings
+        row = f", which leaves out row {test[0]}" * (len(test) == 1)
         values = f" with pooling {tried.pooling} and shrinkage {tried.shrinkage}"
         raise ValueError(
-            f"Cannot fit the training set of fold {fold}"
-            f"{'' if tried.pooling is None else values}. {error}"
-        ) from None
-    return predictors
-
-
-def _on_test_rows(
-    fits: list[Predictor], method: Method, rows: LabelledRows, test: Indices
-) -> list[Array]:
-    """Each fit's result, from one reading of the rows."""
-    order = test.argsort(kind="stable")
-    parts: list[list[Array]] = [[] for _ in fits]
-    for _, numbers, subset in subsets(rows.table, [test[order]]):
-        with renumbered(numbers.item):
-            for fit, own in zip(fits, parts, strict=True):
-                own.append(fit.apply(method, subset, rows.n_threads))
-    places = order.argsort()
-    return [np.concatenate(own)[places] for own in parts]
-
-
-def _fold_results(
-    description: Description,
-    settings: list[Settings],
-    rows: LabelledRows,
-    folds: list[Fold],
-    method: Method,
-) -> Iterator[tuple[int, Array, Floats]]:
-    """A fold's number, the result on its test rows, and each class's weight in its training set.
-
-    They come under each of the settings, for each fold that has two classes to train on.
-    """
-    k, d = len(rows.classes), rows.table.n_features
-    # Candidates of one covariance may share its factorisation. Others are tasks of their own.
-    together = [settings] if description.n_systems(k) == 1 else [[each] for each in settings]
-    n_results = len(together[0]) * max(len(fold.test) for fold in folds)
-    result_values = n_results * (1 if method is Method.PREDICT else k)
-    require_memory(
-        2 * result_values,
-        lambda: "Holding a fold's results",
-        "Use more folds, or fewer shrinkage values.",
-    )
-    model_values = description.n_values(k, d)
-    sum_values = d * d * (k if description.per_class else 2)
-    task_values = result_values + len(together[0]) * (model_values + STATE_VALUES) + sum_values
-    round_size = max(FOLD_ROUND_VALUES // task_values, rows.n_threads)
-    indices = np.arange(k, dtype=np.intc)  # which compare more quickly than labels
-    features = Features(d, rows.table.names, description.name)
-    tasks = (
-        (fold, [Fitted(description, each, indices, features, stream) for each in own])
-        for fold, stream in enumerate(rows.training_streams(folds))
-        if k < 2 or np.count_nonzero(stream.settled.counts) > 1
-        for own in together
-    )
-    while batch := list(islice(tasks, round_size)):
-        solving = description.n_systems(k) * description.work(batch[0][1][0].stream.settled)
-        work = len(batch) * (solving + n_results * model_values / 4)
-        # Yield outside `with_blas`, on the caller's thread, since `scoring` is the user's code.
-        done = _run_round(batch, rows, folds, method, work)
-        for (fold, fits), results in zip(batch, done, strict=True):
-            yield from ((fold, result, fits[0].stream.settled.counts) for result in results)
-
-
-def _run_round(
-    tasks: list[tuple[int, list[Fitted[Any]]]],
-    rows: LabelledRows,
-    folds: list[Fold],
-    method: Method,
-    work: float,
-) -> list[list[Array]]:
-    locks = [threading.Lock() for _ in tasks]
-    solved: dict[int, list[Predictor]] = {}
-    results: list[list[Array]] = [[] for _ in tasks]
-
-    def solve(index: int) -> list[Predictor]:
-        with locks[index]:
-            if index not in solved:
-                fold, fits = tasks[index]
-                solved[index] = _predictors(fits, method, fold, rows.n_threads)
-            return solved[index]
-
-    def evaluate(index: int) -> None:
-        results[index] = _on_test_rows(solve(index), method, rows, folds[tasks[index][0]].test)
-
-    # The short steps come last, so that threads end together though the tasks are odd in number.
-    steps = [partial(step, index) for step in (solve, evaluate) for index in range(len(tasks))]
-    with_blas(lambda: run_tasks(call, steps, rows.n_threads, 1e-10 * work), work)
-    return results
+            f"Cannot fit the training set of fold {fold}{row}"
+            f"{'' if tried.pooling is None else values}. {outcome.result}"
+        )
+    return outcome

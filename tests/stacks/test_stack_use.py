@@ -13,7 +13,7 @@ from models import MODELS
 from lda_fast import LDA, Stack, cross_validate, fit_many, load
 from lda_fast._input import encode, table
 from lda_fast._runtime import threads
-from lda_fast._stacks import input, scoring, solving, sums
+from lda_fast._stacks import input, predicting, solving, sums
 
 RNG = np.random.default_rng(0)
 Y = np.arange(120) % 3
@@ -79,7 +79,7 @@ def test_a_model_of_a_stack_has_everything():
 def test_every_model_is_applied_at_every_time(way, monkeypatch):
     if way != "side by side":
         limit = "MOST_SCATTERED_VALUES" if way == "from copies" else "MOST_STACKED_PRODUCTS"
-        monkeypatch.setattr(scoring, limit, 0)
+        monkeypatch.setattr(predicting, limit, 0)
     times = np.moveaxis(np.moveaxis(X[0], 0, -1).copy(), -1, 0)
     stack, weights = fit_many(LDA(), times, Y), np.arange(120)
     chances, scores = stack.predict_proba(times[:, None]), stack.score(times[:, None], Y, weights)

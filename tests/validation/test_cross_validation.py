@@ -1,8 +1,7 @@
-"""cross_validate and leave_one_out, against refitting."""
+"""cross_validate, against refitting."""
 
 import threading
 
-import datasets
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -190,7 +189,7 @@ def test_faults_name_the_row_of_the_input_and_unused_rows_have_none(train):
         ({"cv": [(Y < 9, [0])], "sample_weight": np.arange(150)}, "nothing to score"),
         ({"shrinkage": [0.1, "ledoit"]}, "oas"),
         ({"shrinkage": []}, "empty"),
-        ({"scoring": "f1"}, "roc_auc.*function"),
+        ({"scoring": "f2"}, "roc_auc.*function"),
         ({"sample_weight": -np.ones(150)}, "sample_weight is -1"),
         ({"sample_weight": np.zeros(150)}, "nothing to fit"),
     ],
@@ -198,56 +197,3 @@ def test_faults_name_the_row_of_the_input_and_unused_rows_have_none(train):
 def test_cross_validate_refuses(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         cross_validate(LDA(), X, Y, **options)
-
-
-@pytest.mark.real_data
-@pytest.mark.parametrize("name", ["iris", "vowel"])
-def test_leave_one_out_matches_r(name):
-    expected = datasets.mass(name)
-    rows, y = datasets.iris() if name == "iris" else datasets.load(name)[:2]
-    assert_close(leave_one_out(LDA(), rows, y), expected["cv_posterior"], 1e-6)
-
-
-@pytest.mark.parametrize("covariance", ["pooled", "mle", "total"])
-@pytest.mark.parametrize(
-    ("rows", "priors"),
-    [
-        (X[:40], None),
-        (X[:40] * np.logspace(-8, 8, 6), [1, 0, 2, 3]),
-        (np.c_[X, X[:, 0] + X[:, 1], 0 * Y + 0.1][:40], "uniform"),
-        (np.c_[X[:40], np.eye(40)[:, [3, 17]]], None),  # features that one row alone supports
-        (np.c_[X, Y == 0][:40], None),
-    ],
-)
-def test_leave_one_out_equals_refitting(rows, priors, covariance):
-    y, model = Y[:40], LDA(shrinkage=None, covariance=covariance, priors=priors)
-    actual = leave_one_out(model, rows, y)
-    model.set_params(priors=model.fit(rows, y).priors_)
-    expected = [
-        model.fit(rows[train], y[train]).predict_proba(rows[test])[0]
-        for train, test in LeaveOneOut().split(rows)
-    ]
-    assert_close(actual, expected, 1e-6)
-
-
-def test_leave_one_out_computes_in_float64_and_answers_in_kind():
-    single = (X + 1e3).astype(np.float32)
-    result = leave_one_out(LDA(), single, Y)
-    assert result.dtype == np.float32
-    assert_close(result, leave_one_out(LDA(), single.astype(np.float64) - 1e3, Y), 1e-7)
-
-
-@pytest.mark.parametrize("temperature", ["if_needed", "auto", 3])
-@pytest.mark.parametrize(
-    "options", [{}, {"shrinkage": None}, {"shrinkage": 0.2, "priors": [1, 0, 2, 3]}]
-)
-def test_leave_one_out_of_any_model_equals_refitting(model_class, options, temperature):
-    rows, y = X[:50, :4], Y[:50]
-    model = model_class(temperature=temperature, **options)
-    actual = leave_one_out(model, rows, y)
-    model.set_params(priors=model.fit(rows, y).priors_)
-    expected = [
-        model.fit(rows[train], y[train]).predict_proba(rows[test])[0]
-        for train, test in LeaveOneOut().split(rows)
-    ]
-    assert_close(actual, expected, 1e-8)

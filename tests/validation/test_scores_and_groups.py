@@ -13,7 +13,6 @@ from models import MODELS
 from numpy.testing import assert_allclose, assert_array_equal
 from routes import folds_of
 from sklearn.base import clone
-from sklearn.metrics import get_scorer
 from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
 from lda_fast import LDA, QDA, cross_validate
@@ -81,8 +80,7 @@ def test_balanced_accuracy_counts_each_class_that_is_tested():
         (Y, {"scoring": "balanced_accuracy", "cv": 120}, "any fold.*two classes"),
         (Y, {"scoring": lambda y, values: np.nan}, "any fold: scoring returned NaN"),
         (Y, {"scoring": ["accuracy"]}, "Choose from"),
-        (Y, {"scoring": get_scorer("accuracy")}, "does not take two arguments"),
-        (Y, {"scoring": lambda model, X, y: 0}, "does not take two arguments"),
+        (Y, {"scoring": lambda y: 0}, "a function of"),
         (Y, {"groups": np.arange(120) % 4}, "only 4 groups"),
         (Y, {"groups": np.arange(7)}, r"groups has shape \(7,\)"),
         (Y, {"groups": np.r_[np.nan, 1:120]}, "groups.*row 0"),
@@ -121,7 +119,7 @@ def test_groups_of_any_type_decide_the_scores(cv, splitter):
 
 @pytest.mark.parametrize("round_values", [1, 1 << 24])
 def test_pooling_and_shrinkage_together_equal_refitting(round_values, monkeypatch):
-    monkeypatch.setattr("lda_fast._validation.trials.FOLD_ROUND_VALUES", round_values)
+    monkeypatch.setattr("lda_fast._validation.held_out.FOLD_ROUND_VALUES", round_values)
     rows = X * (1 + Y[:, None])
     poolings, amounts, name = [1, "auto", 0], [0.9, None], "neg_log_loss"
     result = cross_validate(QDA(), rows, Y, cv=4, pooling=poolings, shrinkage=amounts, scoring=name)

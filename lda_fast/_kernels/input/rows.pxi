@@ -139,6 +139,9 @@ cdef class StackedSource:
             self.lengths[axis], self.steps[axis] = matrices.shape[axis], matrices.strides[axis]
             self.size *= self.lengths[axis]
 
+    def copy(self):
+        return StackedSource(self.owner.copy())
+
     @property
     def is_scattered(self):
         return self.first.source.layout == SPACED

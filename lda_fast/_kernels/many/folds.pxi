@@ -83,7 +83,7 @@ cdef struct StackFolds:
     void* loop
     void* source
     const FoldPlaces* jobs
-    double* scores
+    double* out
     Copies copies               # without their memory
 
 cdef struct FoldArrays:
@@ -124,23 +124,25 @@ cdef class FoldLoop:
     cdef object owners
     cdef ModelScorer scorer
     cdef Metric metric
-    cdef bint float32, one_weighting
+    cdef bint float32, one_weighting, measures
     cdef const Settings* settings
     cdef const int* codes
     cdef const double* weights
     cdef const uint8_t* train
     cdef const uint8_t* test
     cdef Py_ssize_t n_settings, n_vectors, n_folds, n, k, d, most_trained, most_tested
-    cdef Py_ssize_t rest_size
+    cdef Py_ssize_t rest_size, job_size
     cdef Resources resources
 
     def __cinit__(
-        self, list settings not None, ModelScorer scorer not None, Metric metric, bint float32,
+        self, list settings not None, ModelScorer scorer not None, metric, bint float32,
         codes, weights, train, test, tables, integer_table,
     ):
-        self.scorer, self.metric, self.float32 = scorer, metric, float32
+        self.scorer, self.float32 = scorer, float32
+        self.measures, self.metric = metric is not None, metric or ACCURACY
         self.n_settings, self.k, self.d = len(settings), scorer.k, scorer.d
         self.n_vectors, self.n_folds, self.n = train.shape
+        self.job_size = self.n_settings * self.n_folds if self.measures else self.n * scorer.width
         self.one_weighting = weights is None or len(weights) == 1
         self.codes = <int*>items_of(codes, cnp.NPY_INT, self.n_vectors * self.n)
         self.weights = doubles_of(weights, (1 if self.one_weighting else self.n_vectors) * self.n)
@@ -181,12 +183,12 @@ cdef class FoldLoop:
         arrays.test, arrays.test_weights = take_indices(space, n_tested + 1), take(space, n_tested)
         arrays.test_codes = <int*>take_bytes(space, n_tested * sizeof(int))
         arrays.results = take(space, n_tested * self.scorer.width)
-        arrays.measuring = take(space, 2 * max(n_tested, k))
+        arrays.measuring = take(space, 3 * max(n_tested, k))
         arrays.rest = space[0]
         take_bytes(space, self.rest_size)
 
     cdef Status score_fold(
-        self, Py_ssize_t vector, Py_ssize_t fold, FoldArrays* arrays, double* scores
+        self, Py_ssize_t vector, Py_ssize_t fold, FoldArrays* arrays, double* out
     ) noexcept nogil:
         cdef Py_ssize_t index, row, first = (vector * self.n_folds + fold) * self.n
         cdef const LabelledRows* batch = &arrays.training.batch
@@ -200,7 +202,7 @@ cdef class FoldLoop:
             self.float32,
         )
         cdef Status status = sum_training_set(&arrays.training, fold, &arrays.sums)
-        cdef double score
+        cdef Py_ssize_t size = self.scorer.row_bytes
         for index in range(self.n_settings):
             if status == DONE:
                 status = solve_model(self.settings + index, &arrays.sums, arrays.rest, arrays.model)
@@ -210,8 +212,13 @@ cdef class FoldLoop:
                 )
             if status != DONE:
                 return status
-            score = measure_score(self.metric, &tested, arrays.measuring)
-            scores[index * self.n_folds + fold] = score
+            if self.measures:
+                out[index * self.n_folds + fold] = measure_score(
+                    self.metric, &tested, arrays.measuring
+                )
+        for index in range(0 if self.measures else test.count):
+            row = arrays.test[index]
+            memcpy(<char*>out + row * size, <char*>arrays.results + index * size, size)
         return DONE
 
     cdef Status score_job(
@@ -234,9 +241,8 @@ cdef class FoldLoop:
         arrays.training.batch.weights = (
             self.weights if self.one_weighting else self.weights + vector * self.n
         )
-        cdef double* scores = call.scores + job * self.n_settings * self.n_folds
         for fold in range(self.n_folds):
-            status = self.score_fold(vector, fold, arrays, scores)
+            status = self.score_fold(vector, fold, arrays, call.out + job * self.job_size)
             if status != DONE:
                 return status
         return DONE
@@ -246,10 +252,10 @@ cdef class FoldLoop:
         if first.layout == SPARSE or (first.n_rows, first.n_features) != (self.n, self.d):
             raise ValueError("the rows do not fit the labels and the settings")
         cdef Py_ssize_t n_jobs = len(jobs)
-        scores = np.empty((n_jobs, self.n_settings, self.n_folds))
+        out = np.zeros((n_jobs, self.job_size))
         cdef StackFolds call = StackFolds(
             <void*>self, <void*>source, <FoldPlaces*>places_of(jobs, (source.size, self.n_vectors)),
-            doubles_of(scores, scores.size), copies_for(first, n_jobs),
+            doubles_of(out, out.size), copies_for(first, n_jobs),
         )
         cdef FoldArrays unused
         cdef ScratchSpace space = counting()
@@ -257,8 +263,7 @@ cdef class FoldLoop:
         self.lay_out(&unused, call.copies, &space)
         cdef int n_threads = threads_for(seconds, most_threads, True)
         undone = run_jobs(score_folds, &call, n_jobs, space.used, n_threads, "cross-validation")
-        scores[undone] = np.nan
-        return scores
+        return out, undone
 
 
 cdef Status score_folds(const void* argument, Py_ssize_t job, JobRange own) noexcept nogil:

@@ -207,10 +207,11 @@ cdef Factors* pack_factors(PackedPlan packed, Recipe recipe) except NULL:
     cdef Py_ssize_t* depths = <Py_ssize_t*>packed.allocate(2 * n_groups * sizeof(Py_ssize_t))
     cdef Py_ssize_t* starts = depths + n_groups
     cdef Py_ssize_t depth = 1, size = 0
-    for row in range(n_rows):
-        for index in range(k):
-            depth += count_leading(source + (index * n_rows + row) * d + depth, d - depth)
-        depths[(row + padding) // width] = depth
+    with nogil:
+        for row in range(n_rows):
+            for index in range(k):
+                depth += count_leading(source + (index * n_rows + row) * d + depth, d - depth)
+            depths[(row + padding) // width] = depth
     depths[n_groups - 1] = d  # so that a NaN in any feature is seen
     for group in range(n_groups):
         starts[group], size = size, size + (1 + depths[group]) * width
@@ -219,14 +220,15 @@ cdef Factors* pack_factors(PackedPlan packed, Recipe recipe) except NULL:
     cdef const double* given
     cdef double* out
     cdef double offset
-    for index in range(k):
-        for row in range(n_rows):
-            group, given = (row + padding) // width, source + (index * n_rows + row) * d
-            out, offset = weights + index * size + starts[group] + (row + padding) % width, 0
-            for feature in range(depths[group]):
-                out[(1 + feature) * width] = given[feature]
-                offset += given[feature] * remainders[index * d + feature]
-            out[0] = offset
+    with nogil:
+        for index in range(k):
+            for row in range(n_rows):
+                group, given = (row + padding) // width, source + (index * n_rows + row) * d
+                out, offset = weights + index * size + starts[group] + (row + padding) % width, 0
+                for feature in range(depths[group]):
+                    out[(1 + feature) * width] = given[feature]
+                    offset += given[feature] * remainders[index * d + feature]
+                out[0] = offset
     cdef Factors* factors = <Factors*>packed.allocate(sizeof(Factors))
     factors[0] = Factors(weights, size, n_groups, starts, depths)
     return factors

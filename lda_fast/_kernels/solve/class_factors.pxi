@@ -17,14 +17,16 @@ cdef void fill_covariance(
     const ClassCovariances* parts, const double* scatter, const double* shares, double* out
 ) noexcept nogil:
     """The upper triangle of one class's standardised covariance."""
-    cdef Py_ssize_t row, column, at
-    cdef double own = shares[0], borrowed = shares[1], ridge = shares[2]
-    for row in range(parts.size):
-        for column in range(row, parts.size):
-            at = row * parts.size + column
-            out[at] = (own * scatter[at] + borrowed * parts.pooled[at]) * parts.scale[row]
-            out[at] *= parts.scale[column]
-        out[row * parts.size + row] += ridge if parts.scale[row] != 0 else parts.fixed[row]
+    cdef Py_ssize_t row, column, at, d = parts.size
+    cdef double own = shares[0], borrowed = shares[1], ridge = shares[2], row_scale
+    cdef const double* pooled = parts.pooled
+    cdef const double* scale = parts.scale
+    for row in range(d):
+        row_scale = scale[row]
+        for column in range(row, d):
+            at = row * d + column
+            out[at] = (own * scatter[at] + borrowed * pooled[at]) * row_scale * scale[column]
+        out[row * d + row] += ridge if parts.scale[row] != 0 else parts.fixed[row]
 
 
 cdef void invert_triangle(double* matrix, blas_int size, blas_int pitch) noexcept nogil:
@@ -39,6 +41,16 @@ cdef void invert_triangle(double* matrix, blas_int size, blas_int pitch) noexcep
     invert_triangle(last, second, pitch)
     dtrmm("R", "L", "N", "N", &second, &first, &one, matrix, &pitch, matrix + first, &pitch)
     dtrmm("L", "L", "N", "N", &second, &first, &minus_one, last, &pitch, matrix + first, &pitch)
+
+
+cdef void move_below_diagonal(double* matrix, Py_ssize_t d) noexcept nogil:
+    """Transpose an upper triangle, a cache line of its rows at a time."""
+    cdef Py_ssize_t row, column, first = 0
+    while first < d:
+        for column in range(first + 1, d):
+            for row in range(first, min(first + 8, column)):
+                matrix[column * d + row], matrix[row * d + column] = matrix[row * d + column], 0
+        first += 8
 
 
 cdef bint invert_covariance(
@@ -58,12 +70,13 @@ cdef bint invert_covariance(
         log_determinant[0] -= 2 * log(matrix[row * d + row])
         precision = 0
         for column in range(row, d):
-            value, matrix[row * d + column] = matrix[row * d + column], 0
-            matrix[column * d + row] = value * parts.whitening[row]
+            value = matrix[row * d + column]
+            matrix[row * d + column] = value * parts.whitening[row]
             precision += value * value
         # Its inverse is the variance that is left when the other features are known.
         if not precision * max(UNEXPLAINED_SHARE * variances[row], parts.least[row]) < 1:
             return False
+    move_below_diagonal(matrix, d)
     return True
 
 

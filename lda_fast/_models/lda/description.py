@@ -38,16 +38,14 @@ class LinearDescription(Description):
         return LinearSolver(problem, whitener)
 
     def solve_together(self, fits: list[Fitted[Any]], n_threads: int) -> None:
-        """Amounts of shrinkage share an eigendecomposition."""
+        """Amounts of shrinkage share an eigendecomposition, if they are enough to pay for it."""
         candidates, known = (
             [fit.settings for fit in fits],
             ("shrinkage", "shrink_to", "temperature"),
         )
-        if len(fits) == 1 or any(each.differs_beyond(candidates[0], *known) for each in candidates):
+        if len(fits) < 4 or any(each.differs_beyond(candidates[0], *known) for each in candidates):
             return
-        # One unit makes do with fewer rows, so it must not vouch for the others.
-        strictest = min(candidates, key=lambda each: each.has_one_unit)
-        problem = Problem(fits[0].stream.moments(n_threads), strictest, n_threads)
+        problem = Problem(fits[0].stream.moments(n_threads), candidates[0], n_threads)
         for fit, (solver, solution) in zip(fits, solve_each(problem, candidates), strict=True):
             fit.results["solution"] = solution
             if needs_distances(solution):

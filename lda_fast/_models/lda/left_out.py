@@ -6,25 +6,20 @@ from typing import Any
 import numpy as np
 
 from lda_fast._common import Array, Floats
-from lda_fast._core.fitted import Fitted
+from lda_fast._core.fitted import LEAST_REMAINDER, Fitted
 from lda_fast._core.predictor import Method
 from lda_fast._core.problem import Problem
 from lda_fast._input import Codes, Table, matrix_table
-from lda_fast._kernels.core import known_amount, units_of
+from lda_fast._kernels.core import units_of
 from lda_fast._models.lda.solver import LinearSolver
 from lda_fast._runtime.blas import with_blas
-
-# A row that leaves less than this share of some direction's scatter behind is all that supports
-# it, and the formula would divide by rounding. There can hardly be more such rows than features.
-_LEAST_REMAINDER = 1e-4
 
 
 def has_closed_form(solver: LinearSolver) -> bool:
     """Whether the model is unshrunk and of full rank, also with a row less."""
     problem, settings = solver.problem, solver.problem.settings
-    amount = known_amount(settings.shrinkage, problem.counts.freedom - 1, problem.units.n_ordinary)
     k, d = problem.offsets.shape
-    return amount == 0 and problem.counts.freedom > 1 and settings.rank in (None, min(k - 1, d))
+    return problem.is_unshrunk_without_a_row() and settings.rank in (None, min(k - 1, d))
 
 
 def left_out(fit: Fitted[Any], n_threads: int, rows: Table, own: Codes) -> tuple[Floats, Array]:
@@ -61,7 +56,7 @@ def left_out(fit: Fitted[Any], n_threads: int, rows: Table, own: Codes) -> tuple
         squares[np.arange(len(own)), own] *= growth**2  # its own class's mean moves away
         squares *= (divisor - 1) / divisor
         squares += _separating_change(problem, own, (divisor - 1) / divisor)
-        return -squares / 2, ~(remainder >= _LEAST_REMAINDER) | (counts[own] == 1)
+        return -squares / 2, ~(remainder >= LEAST_REMAINDER) | (counts[own] == 1)
 
     moments = fit.stream.settled
     work = values.size * (min(moments.within.n_rows, values.shape[1]) + len(moments.classes))

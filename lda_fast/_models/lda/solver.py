@@ -67,28 +67,17 @@ class LinearSolver:
 
 
 def solve_each(problem: Problem, candidates: list[Settings]) -> list[tuple[LinearSolver, Solution]]:
-    """For settings that differ in their shrinkage, its target and their temperature.
-
-    All that are solved in the same units share one eigendecomposition.
-    """
-    groups: dict[bool, list[tuple[int, Problem]]] = {}
-    for place, settings in enumerate(candidates):
+    """From one eigendecomposition, for settings that are solved in the units of the problem's."""
+    spectrum, solvers = Spectrum(problem.system(1).in_units_for(problem.settings.shrinkage)), []
+    whiteners = [spectrum.whitener(settings.shrinkage) for settings in candidates]
+    for settings, whitener in zip(candidates, whiteners, strict=True):
         own = copy.copy(problem)
         own.settings = settings
-        groups.setdefault(settings.has_one_unit, []).append((place, own))
-    solved = {}
-    for places, problems in (zip(*group, strict=True) for group in groups.values()):
-        spectrum = Spectrum(problems[0].system(1).in_units_for(problems[0].settings.shrinkage))
-        whiteners = [spectrum.whitener(own.settings.shrinkage) for own in problems]
-        has_rank = problem.settings.rank is not None
-        weights = (
-            [None] * len(places) if has_rank else spectrum.solve_each(problem.offsets, whiteners)
-        )
-        for place, solver, known in zip(
-            places, map(LinearSolver, problems, whiteners), weights, strict=True
-        ):
-            solved[place] = solver, solver.solution(1, known)
-    return [solved[place] for place in range(len(candidates))]
+        solvers.append(LinearSolver(own, whitener))
+    if problem.settings.rank is not None:
+        return [(solver, solver.solution(1)) for solver in solvers]
+    weights = spectrum.solve_each(problem.offsets, whiteners)
+    return [(solver, solver.solution(1, own)) for solver, own in zip(solvers, weights, strict=True)]
 
 
 def given_solution(weights: Floats, bias: Floats) -> Solution:

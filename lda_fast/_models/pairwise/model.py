@@ -17,6 +17,7 @@ from lda_fast._models.pairwise.solver import PairSolution, PairwiseSolver, all_p
 class PairwiseDescription(Description):
     name = "PairwiseLDA"
     per_class = True
+    tempers_priors = True
     remedy = "It has a model for each pair of classes. Use LDA, which grows only with their number."
 
     def n_values(self, k: int, d: int) -> int:

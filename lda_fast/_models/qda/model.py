@@ -1,10 +1,11 @@
 """Quadratic discriminant analysis."""
 
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from lda_fast._common import Floats, read_only
-from lda_fast._core.fitted import Description, Fitted
+from lda_fast._core.fitted import Description, Fitted, LeftOut
 from lda_fast._core.model import Model, mahalanobis, predict_top
 from lda_fast._core.predictor import Method, Predictor
 from lda_fast._core.problem import Base, Problem
@@ -42,6 +43,16 @@ class QuadraticDescription(Description):
     def predictor(self, fitted: Fitted[Any], method: Method, n_threads: int) -> Predictor:
         solution = fitted.result("solution", n_threads)
         return QuadraticPredictor(fitted.features, fitted.classes, solution, fitted.settings.costs)
+
+    def left_out(self, fitted: Fitted[Any], n_threads: int) -> LeftOut | None:
+        from lda_fast._models.qda.left_out import has_closed_form, left_out
+
+        p = fitted.solving(lambda solver: solver.problem.units.n_ordinary, n_threads)
+        return (
+            partial(left_out, fitted, n_threads, p)
+            if fitted.solving(has_closed_form, n_threads)
+            else None
+        )
 
     def read_results(self, record: Record, base: Base, d: int, compact: bool) -> dict[str, Any]:
         k = len(priors := base[0])

@@ -75,6 +75,8 @@ class QuadraticSolver:
         singular, of_mean = list[int](), list[float]()
 
         def invert(span: range) -> None:
+            if singular and min(singular) < span.start:
+                return
             part, scatters = (
                 slice(span.start, span.stop),
                 parts.turned(class_scatters(moments, span)),

@@ -1,38 +1,41 @@
-"""What a stack's models make of rows with leading axes."""
+"""What a stack's models make of rows with leading axes, and how well they do."""
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from lda_fast import _kernels
 from lda_fast._common import Array, Floats, Indices, Shape, quietly, spans
+from lda_fast._core.model import Model
 from lda_fast._core.predictor import Method, Predictor
 from lda_fast._input import check_same_family, positions
 from lda_fast._kernels.core import (
     Finish,
+    Metric,
     ModelScorer,
     Rows,
     StackedLinear,
     StackedSource,
     score_models,
+    score_results,
 )
 from lda_fast._kernels.tuning import (
     CONVERTED_VALUES,
     MOST_SCATTERED_VALUES,
     MOST_STACKED_PRODUCTS,
     PACKING_ROWS,
-    SHORT_LIST,
 )
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import Advance, progress
 from lda_fast._runtime.threads import rounds
 from lda_fast._stacks.fitting import Stacked, model_at
 from lda_fast._stacks.input import StackedRows, broadcast_stacks, labels_and_weights, naming, places
+from lda_fast._stacks.scores import ModelScore, Scoring, check_classes, method_for
 from lda_fast._stacks.solving import StackedSolution, solve_stack
 
-_FINISHES = {
+FINISHES = {
     Method.PREDICT: Finish.LABEL,
     Method.PREDICT_PROBA: Finish.PROBABILITY,
     Method.PREDICT_LOG_PROBA: Finish.LOG_PROBABILITY,
@@ -40,7 +43,8 @@ _FINISHES = {
 }
 
 
-def _allocate(method: Method, size: int, rows: StackedRows, classes: Array) -> Array:
+def room_for_results(method: Method, size: int, rows: StackedRows, classes: Array) -> Array:
+    """For so many models' results on as many rows as these, with labels as indices."""
     k = len(classes)
     one_a_row = method is Method.PREDICT or (method is Method.DECISION_FUNCTION and k == 2)
     shape = (size, rows.n_rows) if one_a_row else (size, rows.n_rows, k)
@@ -62,13 +66,14 @@ def _predictor(stack: Stacked, place: int, n_threads: int) -> Predictor:
     return stack.predictors[place]
 
 
-def stack_results(stack: Stacked, method: Method, X: Any, n_threads: int, verbose: bool) -> Array:
+def stack_results(
+    stack: Stacked, method: Method, rows: StackedRows, n_threads: int, verbose: bool
+) -> Array:
     """The method's results, with labels as indices into the classes."""
     classes, features, own_shape = stack.classes, stack.features, stack.shape
-    rows = StackedRows(X, features.names)
     features.check(rows.first)
     shape = broadcast_stacks(stack=own_shape, X=rows.shape)
-    out = _allocate(method, math.prod(shape), rows, classes)
+    out = room_for_results(method, math.prod(shape), rows, classes)
     solution = solve_stack(stack, n_threads, verbose)
     models, tables = places(own_shape, shape), places(rows.shape, shape)
     with progress(len(out) * rows.n_rows, verbose) as advance:
@@ -107,6 +112,9 @@ def _groups(
     ):
         yield np.arange(len(tables)), rows.source, tables
         return
+    if rows.source is not None and rows.size * first.n_rows * first.n_features < CONVERTED_VALUES:
+        yield np.arange(len(tables)), rows.source.copy(), tables
+        return
     for table, pairs in enumerate(tables.argsort(kind="stable").reshape(rows.size, -1)):
         with naming(pairs[0], shape):
             matrix = rows.table(table).rows(range(first.n_rows))
@@ -132,7 +140,7 @@ def _score_side_by_side(
     costs, scorer, undone = costs if method is Method.PREDICT else None, None, []
     for group, source, matrices in _groups(tables, rows, shape):
         scorer = scorer or ModelScorer(
-            _FINISHES[method], k, source.first, kernels, costs, out.dtype == np.float32
+            FINISHES[method], k, source.first, kernels, costs, out.dtype == np.float32
         )
         seconds = (rows.n_rows + PACKING_ROWS) * scorer.row_seconds
         for some in rounds(len(group), seconds, n_threads):
@@ -147,22 +155,52 @@ def _score_side_by_side(
     return np.sort(np.concatenate(undone))
 
 
-def shares_right(predicted: Indices, classes: Array, y: Any, sample_weight: Any) -> Floats:
-    """The accuracy of each vector of predictions, which are given as indices into the classes."""
-    n_rows = predicted.shape[-1]
-    labels, codes, weights, shape = labels_and_weights(
-        y, sample_weight, n_rows, predictions=predicted.shape[:-1]
-    )
-    weights = np.ones(n_rows) if weights is None else weights
-    totals = np.broadcast_to(weights.sum(axis=-1), shape)
-    if not totals.all():
+def stack_scores(
+    stack: Stacked, model: Model, scoring: Scoring, X: Any, y: Any, sample_weight: Any
+) -> Floats:
+    """In the shape that the leading axes of all the arguments make with the stack's."""
+    classes, rows, n_threads = stack.classes, StackedRows(X, stack.features.names), model._threads()
+    check_classes(scoring, classes)
+    own_shape, n = broadcast_stacks(stack=stack.shape, X=rows.shape), rows.n_rows
+    labels, codes, given, shape = labels_and_weights(y, sample_weight, n, predictions=own_shape)
+    weights = np.ones(n) if given is None else given
+    if not (totals := np.broadcast_to(weights.sum(axis=-1), shape)).all():
         with naming(int(totals.argmin()), shape):
             raise ValueError("There is nothing to score: no row has a weight above zero.")
     if len(labels):
         check_same_family(classes, labels, numbers_alike=True)
-    known, right = positions(labels, classes), np.zeros(shape)
-    for span in spans(n_rows, max(CONVERTED_VALUES // max(right.size, 1), SHORT_LIST)):
-        part = np.s_[..., span.start : span.stop]
-        right += np.einsum("...n,...n->...", predicted[part] == known[codes[part]], weights[part])
-    shares: Floats = right / totals
-    return shares
+    require_memory(5 * totals.size, lambda: f"Scoring {totals.size:,} times", "Slice the stack.")
+    shapes, scores = (own_shape, codes.shape[:-1], weights.shape[:-1]), np.empty(totals.size)
+    if not scores.size:
+        return scores.reshape(shape)
+    jobs = np.column_stack([places(each, shape) for each in shapes])
+    codes, weights = codes.reshape(-1, n), weights.reshape(-1, n)
+    if isinstance(scoring, ModelScore):
+        solve_stack(stack, n_threads, model.verbose)
+        models, tables = places(stack.shape, shape).tolist(), places(rows.shape, shape).tolist()
+        for place, (_, vector, weighting) in enumerate(jobs.tolist()):
+            with naming(place, shape):
+                one, own = (
+                    model._holding(model_at(stack, models[place])),
+                    None if given is None else weights[weighting],
+                )
+                scores[place] = scoring.of(
+                    one, rows.item(tables[place]), labels[codes[vector]], own
+                )
+        return scores.reshape(shape)[()]
+    method = cast(Method, method_for(scoring))
+    results = stack_results(stack, method, rows, n_threads, model.verbose)
+    results = results.reshape(-1, *results.shape[len(own_shape) :])
+    if isinstance(scoring, Metric):
+        known = positions(labels, classes)
+        known[known < 0] = len(classes) + np.arange(np.count_nonzero(known < 0))
+        codes = known.astype(np.intc)[codes]
+        for span in spans(len(jobs), max(CONVERTED_VALUES // results[0].size, n_threads)):
+            part = slice(span.start, span.stop)
+            used, jobs[part, 0] = np.unique(jobs[part, 0], return_inverse=True)
+            scores[part] = score_results(
+                scoring, results[used], codes, weights, len(classes), jobs[part], n_threads
+            )
+    else:
+        scores[:] = [scoring(labels[codes[vector]], results[pair]) for pair, vector, _ in jobs]
+    return scores.reshape(shape)[()]
