@@ -114,6 +114,9 @@ class Dense(Covariance):
     def __init__(self, scatter: Floats) -> None:
         self.scatter, self.n_features = scatter, scatter.shape[1]
 
+    def __getstate__(self) -> dict[str, object]:
+        return {"scatter": self.scatter, "n_features": self.n_features}
+
     def squares(self, n_threads: int) -> Floats:
         return self.scatter.diagonal(0, 1, 2)
 
