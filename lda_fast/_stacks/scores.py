@@ -36,7 +36,7 @@ _METRICS = {
     Metric.ACCURACY: (Method.PREDICT, "tests on a row of positive weight"),
     Metric.BALANCED_ACCURACY: (Method.PREDICT, "tests on two classes or more"),
     Metric.F1_MACRO: (Method.PREDICT, "tests on a row of positive weight"),
-    Metric.COHEN_KAPPA: (Method.PREDICT, "tests on or predicts two classes or more"),
+    Metric.COHEN_KAPPA: (Method.PREDICT, "tests on two classes or more"),
     Metric.ROC_AUC: (Method.DECISION_FUNCTION, "tests on both classes"),
     Metric.ROC_AUC_OVR: (Method.PREDICT_PROBA, "tests on all its classes and no other"),
     Metric.NEG_LOG_LOSS: (Method.PREDICT_PROBA, "has trained on every class that it tests"),
@@ -99,7 +99,9 @@ def may_be_defined(metric: Metric, codes: Codes, weights: Floats, k: int) -> boo
     """Whether test rows with these labels can have a score, for some predictions."""
     totals = np.bincount(codes, weights, k)
     if method_for(metric) is Method.PREDICT:
-        return bool(np.count_nonzero(totals) > (metric is Metric.BALANCED_ACCURACY))
+        return bool(
+            np.count_nonzero(totals) > (metric in (Metric.BALANCED_ACCURACY, Metric.COHEN_KAPPA))
+        )
     is_known = totals[:k].any() if metric is Metric.NEG_LOG_LOSS else totals[:k].all()
     return bool(is_known and not totals[k:].any())
 
@@ -126,6 +128,6 @@ def warn_of_undefined(scoring: Scoring, scores: Floats) -> None:
         where = f" at index {show_index(place, scores.shape[:-2])}" if scores.ndim > 2 else ""
         warnings.warn(
             f"{count:,} of {undefined.size:,} folds have the score NaN, such as fold {fold}"
-            f"{where}: {cause_of_nan(scoring)}. mean_scores and the best_ values skip them.",
+            f"{where}: {cause_of_nan(scoring)}. The means skip them, as in mean_scores.",
             stacklevel=3,
         )

@@ -13,16 +13,18 @@ _LOWEST_TRIED, _HIGHEST_TRIED = -4.0, 40.0
 
 
 @quietly  # a class may have probability 0
-def fitted_temperature(log_probabilities: Floats, codes: Codes, weights: Floats) -> float:
-    """From the plain model's, of shape (n, k). To three digits.
+def fitted_temperature(
+    log_probabilities: Floats, codes: Codes, weights: Floats, odds: Floats
+) -> float:
+    """From the plain model's, of shape (n, k). Once tempered, each is multiplied by its `odds`.
 
     A row's own class is to have (n + 1) / (n + 2), rather than 1. Otherwise the best temperature
     would be 0 wherever no row is wrong.
     """
-    at = codes, np.arange(len(codes))
+    at, weights = (codes, np.arange(len(codes))), weights * odds[codes]
     gaps = np.array(log_probabilities.T, np.float64, order="C")
     gaps -= gaps[at].copy()
-    gaps[at] = -np.inf
+    gaps[at] = gaps[odds == 0] = -np.inf
     nearest = gaps.max(axis=0)
     kept = np.isfinite(nearest) & (weights > 0)  # without the rows of a class that a fold lacked
     if not kept.any():
@@ -32,14 +34,18 @@ def fitted_temperature(log_probabilities: Floats, codes: Codes, weights: Floats)
         weights[kept] / weights[kept].max(),
         1 / (kept.sum() + 2),
     )
-    others = np.maximum(gaps[:, kept] - nearest, -1e30).astype(np.float32)
+    others, own_odds = (
+        np.maximum(gaps[:, kept] - nearest, -1e30).astype(np.float32),
+        odds[codes[kept]],
+    )
 
     def loss(log_temperature: float) -> float:
         inverse = np.exp(-log_temperature)
-        rivals = np.exp(
-            np.maximum(others * np.float32(inverse), -_GREATEST_LOSS, dtype=np.float32)
-        ).sum(axis=0)
-        against = nearest * inverse + np.log(rivals)  # the log odds against the row's own class
+        rivals = np.exp(np.maximum(others * np.float32(inverse), -_GREATEST_LOSS, dtype=np.float32))
+        # The log odds against each row's own class.
+        against = nearest * inverse + np.log(
+            np.einsum("k,kn->n", odds.astype(np.float32), rivals) / own_odds
+        )
         either = np.log1p(np.exp(-np.minimum(np.abs(against), _GREATEST_LOSS)))
         against = against.clip(-_GREATEST_LOSS, _GREATEST_LOSS)
         return float(np.einsum("n,n", weights, either + np.maximum(against, 0) - doubt * against))

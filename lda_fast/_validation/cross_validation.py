@@ -125,9 +125,9 @@ def cross_validate(
         Higher is better. "accuracy", "balanced_accuracy", "f1_macro", "cohen_kappa", "roc_auc" (for
         two classes), "roc_auc_ovr" and "neg_log_loss" are quick, and mean what they do in
         scikit-learn. Its other names and its scorers work too, more slowly.
-        A fold's score is NaN, with one warning, where it is undefined: balanced accuracy on one
-        class, AUC without every class, log loss on a class that the fold does not train on, or any
-        score if it trains on a single class. A model with no score in any fold is refused.
+        A fold's score is NaN, with one warning, where it is undefined: balanced accuracy or kappa
+        on one class, AUC without every class, log loss on a class that the fold does not train on,
+        or any score if it trains on one class. A model with no score in any fold is refused.
         Or give a function, which gets a fold's test rows: ``scoring(y, decision_values)`` or
         ``scoring(model, X, y)``. The model has the classes of all training sets; one that this
         fold's lacks is treated as declared but not seen.

@@ -227,7 +227,10 @@ def some_rows(values: Any, rows: Indices) -> Any:
         return values.take(rows)
     if container is Container.SPARSE:
         return values.tocsr()[rows]
-    return values[rows] if hasattr(values, "shape") else [values[row] for row in rows.tolist()]
+    if not hasattr(values, "shape"):
+        return [values[row] for row in rows.tolist()]
+    ascending, places = np.unique(rows, return_inverse=True)  # as an array on disk needs them
+    return values[ascending][places]
 
 
 def _own_folds(cv: Any, arguments: list[Any], rows: Indices, n_rows: int) -> list[Fold] | None:

@@ -63,13 +63,22 @@ def sampled(trials: Trials, trainings: list[Training], size: int) -> tuple[list[
 
 
 class Race:
+    """With `odds`, each class's rows count so many times in the quick scores."""
+
     def __init__(
-        self, trials: Trials, trainings: list[Training], scoring: Scoring, advance: Advance
+        self,
+        trials: Trials,
+        trainings: list[Training],
+        scoring: Scoring,
+        odds: Floats | None,
+        advance: Advance,
     ) -> None:
         self.trials, self.scoring, self.advance = trials, scoring, advance
         self.trainings, self.weights = trainings, trials.counts
         if isinstance(scoring, Metric):  # a function may not take weights
             self.trainings, self.weights = sampled(trials, trainings, _MOST_TESTED // 2)
+            if odds is not None:
+                self.weights = self.weights * np.append(odds, 0)[trials.codes]
         # Such a score's error follows from the number of rows, and so is known after one fold.
         self.is_share = isinstance(scoring, Metric) and scoring is not Metric.NEG_LOG_LOSS
         self.n_first = len(trainings)
@@ -78,7 +87,7 @@ class Race:
             self.n_first = min(math.ceil(_FIRST_SHARE * len(trainings)), n_folds)
         self.n_rows = {each: self._effective_rows(each) for each in (self.n_first, len(trainings))}
         self.finished: list[Entry] = []
-        self.best_first_score = -math.inf
+        self.started: list[Entry] = []
 
     def _effective_rows(self, n_folds: int) -> float:
         rows = np.concatenate([each.test for each in self.trainings[:n_folds]])
@@ -138,17 +147,21 @@ class Race:
     def has_lost(self, entry: Entry) -> bool:
         """Whether it is clearly behind another on the first folds."""
         error = self._chance_error(entry.first_score, self.n_first)
-        return self.is_share and self.best_first_score > entry.first_score + _CLEAR_LOSS * error
+        least = entry.first_score + _CLEAR_LOSS * error
+        return self.is_share and any(
+            each.first_score > least and not each.refusal for each in self.started
+        )
 
     def start(self, entries: list[Entry]) -> None:
         """Score entries of one model on the first folds."""
         self._score(entries, self.trainings[: self.n_first])
         for entry in entries:
             entry.first_score = entry.score
-            self.best_first_score = max(self.best_first_score, entry.score)
+        self.started += entries
 
     def finish(self, entries: list[Entry]) -> None:
-        self._score(entries, self.trainings[self.n_first :])
+        new = [each for each in entries if len(each.scores) < len(self.trainings)]
+        self._score(new, self.trainings[self.n_first :])
         self.finished += [each for each in entries if not math.isnan(each.score)]
 
     def _score(self, entries: list[Entry], trainings: list[Training]) -> None:

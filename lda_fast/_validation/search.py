@@ -14,6 +14,7 @@ _STEPS: dict[str, tuple[Any, ...]] = {
     "shrinkage": (None, 1e-4, 1e-3, 0.01, 0.03, 0.1, 0.3, 0.6, 0.9),
     "shrink_to": ("diagonal", "identity"),
 }
+SEARCHED = tuple(_STEPS)
 # Where each candidate needs solves of its own, the search starts from these changes alone.
 # Where those solves are costly, it takes the first four.
 _STARTS: list[dict[str, Any]] = [
@@ -44,7 +45,9 @@ class Search:
         self.own = {name: getattr(model, name) for name in _STEPS if name in model._SETTINGS}
         self.given = {name: values for name in self.own if (values := given[name]) is not None}
         self.entries: dict[tuple[Any, ...], Entry] = {}
-        self.finalists: list[Entry] = []
+        self.tried: list[Entry] = []  # ranked by the first folds
+        self.leader: Entry | None = None
+        self.is_promising = False
         self._own_key = _key(self._entry(self.own))
         self.is_costly = self.n_systems * d**3 > _COSTLY_WORK
         starts = _STARTS[: 4 if self.is_costly else None]
@@ -79,34 +82,31 @@ class Search:
             values += (self.own[name],) * (name == "pooling")
             yield from (self._entry(entry.changes | {name: each}) for each in values)
 
-    def explore(self, race: Race, rival: float) -> Entry | None:
+    def explore(self, race: Race, rival: float) -> None:
         """On the first folds: try the starts, and climb from the best while that is promising.
 
-        `rival` is the score of the simpler models. Returns the leader, unless none has a score.
+        `rival` is the score of the simpler models.
         """
-        must_lead = race.is_share and self.is_costly
-        is_selective = race.is_share and self.n_systems > 1 and len(self.given) < len(self.own)
-        entries, leader = self.enter(self.starts), None
+        entries = self.enter(self.starts)
         while entries:
             race.start(entries)
-            self.finalists = tried = ranked(
-                [each for each in self.entries.values() if not each.refusal]
-            )
-            if not tried or math.isnan(tried[0].score):
-                return None
-            leader = race.leader(tried)
-            is_promising = (
-                race.is_ahead(tried[0], rival) if must_lead else not race.has_lost(tried[0])
-            )
-            if is_selective:
-                few = self.default, *(*tried[:_FINALISTS], leader) * is_promising
-                self.finalists = [each for each in tried if each in few]
-            entries = self.enter(self._neighbours(tried[0])) if is_promising else []
-        return leader
+            self.tried = ranked([each for each in self.entries.values() if not each.refusal])
+            if not self.tried or math.isnan((best := self.tried[0]).score):
+                return
+            self.leader, self.is_promising = race.leader(self.tried), not race.has_lost(best)
+            if race.is_share and self.is_costly:
+                self.is_promising = race.is_ahead(best, rival)
+            entries = self.enter(self._neighbours(best)) if self.is_promising else []
 
-    def finish(self, race: Race) -> None:
-        race.finish([each for each in self.finalists if not race.has_lost(each)])
-        self.finalists = []
+    def finish(self, race: Race) -> bool:
+        """Run the finalists on the other folds. Returns whether one of them was refused there."""
+        left = [each for each in self.tried if not each.refusal]
+        if race.is_share and self.n_systems > 1 and len(self.given) < len(self.own):
+            few = self.default, *(*left[:_FINALISTS], self.leader) * self.is_promising
+            left = [each for each in left if each in few] or left[: not race.finished]
+        left = [each for each in left if not (each in race.finished or race.has_lost(each))]
+        race.finish(left)
+        return any(each.refusal for each in left)
 
 
 def _grid(axes: dict[str, tuple[Any, ...]]) -> list[dict[str, Any]]:
@@ -134,15 +134,16 @@ def winner(searches: list[Search], race: Race, may_skip: bool) -> Entry | None:
     """
     rival, searches = -math.inf, sorted(searches, key=lambda each: each.n_systems)
     for search in (each for each in searches if not each.entries):
-        if (leader := search.explore(race, rival)) is None:
+        search.explore(race, rival)
+        if (leader := search.leader) is None:
             continue
         rival = max(rival, leader.score)
         if may_skip and race.is_unbeatable(leader):
             search.finish(race)
             if any(map(race.is_unbeatable, race.finished)):
                 break
-    for search in searches:
-        search.finish(race)
+    while any(search.finish(race) for search in searches):
+        pass  # those that had lost to a candidate that has now failed get their chance
     finished, preferred = ranked(race.finished), []
     for search in searches:
         if own := [each for each in finished if each in search.entries.values()]:

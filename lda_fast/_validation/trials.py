@@ -32,7 +32,9 @@ from lda_fast._validation.labellings import Labellings
 def check_arguments(caller: str, model: Any, X: Any, y: Any, *methods: str) -> None:
     """For a caller that would bypass these methods, besides those that fit and predict."""
     if not isinstance(model, Model):
-        raise TypeError(f"model is {model!r:.60}. Give a model of lda_fast, such as LDA().")
+        raise TypeError(
+            f"model is {model!r:.60}. Give a model of lda_fast, such as lda_fast.LDA()."
+        )
     remedy = "Use scikit-learn's model_selection"
     refuse_overridden(model, caller, remedy, "fit", *PREDICTING, *methods)
     if is_dask(X) or is_dask(y):
@@ -90,6 +92,7 @@ class Trials:
             )
         else:
             numbers = positions(self.labels, classes).astype(np.intc)
+            numbers[numbers < 0] = len(classes)
         self.codes = numbers[self.label_codes]
         trained = np.where(self.codes < len(classes), self.codes, -1)
         self.rows = LabelledRows(X.table(matrix), classes, trained, weights, n_threads)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, cast
 
 import numpy as np
 
-from lda_fast._common import Array
+from lda_fast._common import Array, Floats
 from lda_fast._core.model import Model
 from lda_fast._core.predictor import Method
 from lda_fast._kernels.core import Metric
@@ -16,13 +16,19 @@ from lda_fast._report.text import Block, TextTable, as_html, as_text, name
 from lda_fast._runtime.machine import require_memory
 from lda_fast._runtime.progress import progress
 from lda_fast._stacks.input import StackedRows
-from lda_fast._stacks.scores import Scoring, checked_scoring, method_for, no_score
+from lda_fast._stacks.scores import (
+    Scoring,
+    checked_scoring,
+    method_for,
+    no_score,
+    warn_of_undefined,
+)
 from lda_fast._validation.calibration import fitted_temperature
 from lda_fast._validation.cross_validation import fold_means, values_to_try
 from lda_fast._validation.held_out import Training
 from lda_fast._validation.labellings import LabelReader
 from lda_fast._validation.race import Entry, Race, enough_folds, sampled
-from lda_fast._validation.search import Search, ranked, winner
+from lda_fast._validation.search import SEARCHED, Search, ranked, winner
 from lda_fast._validation.trials import Candidates, Trials, accepted, check_arguments
 
 # This many rows fix the temperature to within a few percent.
@@ -38,6 +44,13 @@ class Trial(NamedTuple):
     reason: str
 
 
+def _other_settings(model: Model) -> str:
+    defaults = model._defaults()
+    return repr(
+        model._holding(None, **{each: defaults[each] for each in SEARCHED if each in defaults})
+    )
+
+
 class TrialTable(tuple[Trial, ...]):
     """The trials, the best first. It prints as a table."""
 
@@ -45,8 +58,8 @@ class TrialTable(tuple[Trial, ...]):
 
     def _blocks(self) -> Iterator[Block]:
         reasons = list(dict.fromkeys(each.reason for each in self if each.reason))
-        columns = [["model", *(name(type(each.model).__name__) for each in self)]]
-        for setting in ("pooling", "shrinkage", "shrink_to"):
+        columns = [["model", *(name(_other_settings(each.model)) for each in self)]]
+        for setting in SEARCHED:
             columns.append([setting, *(name(getattr(each.model, setting, "-")) for each in self)])
         scores = (
             f"note {reasons.index(each.reason) + 1}" if each.reason else f"{each.score:.4f}"
@@ -56,7 +69,8 @@ class TrialTable(tuple[Trial, ...]):
         yield TextTable("Trials", columns)
         yield (
             "The best of many scores is a little optimistic: expect less on new rows. A candidate "
-            "that was clearly behind was not tried on every fold."
+            "that was clearly behind was not tried on every fold. These scores are from before the "
+            "temperature was fitted."
         )
         for number, reason in enumerate(reasons, 1):
             yield f"Note {number}, skipped: {reason}"
@@ -143,7 +157,8 @@ def tune(
     y : array-like of shape (n,)
     models : sequence of models, optional
         By default an ``LDA`` and a ``QDA``. They are not changed. Their other settings are kept:
-        priors, costs, and a temperature if you gave one.
+        priors, costs, and a temperature if you gave one. If they all have the same priors, the
+        search weights the rows to match those.
     shrinkage, shrink_to, pooling : sequences, optional
         The values to try, in place of those that the search would choose. A candidate that cannot
         be solved, or would not fit in memory, is listed with the reason and skipped.
@@ -165,7 +180,13 @@ def tune(
     >>> tuned.score(X[1::2], y[1::2]) > 0.97 > plain.score(X[1::2], y[1::2])
     True
     """
-    listed = [LDA(), QDA()] if models is None else list(models) if np.iterable(models) else [models]
+    listed = (
+        [LDA(), QDA()]
+        if models is None
+        else list(models)
+        if np.iterable(models) and not isinstance(models, str)
+        else [models]
+    )
     if not listed:
         raise ValueError("models is empty. Give some, such as [LDA(), QDA()], or leave it out.")
     for model in listed:
@@ -181,7 +202,9 @@ def tune(
             f"tune finds one model, but the arguments have the leading axes {reader.shape}. Call "
             "it for each table, or give cross_validate the values to try."
         )
-    [(labellings, _)], k = reader.parts(), len(classes := reader.classes())
+    [(labellings, _)] = reader.parts()
+    codes = labellings.codes[0]
+    k = len(classes := labellings.classes[np.bincount(codes, labellings.weights_of(0)) > 0])
     searches = [
         Search(model, values, k, reader.X.n_features, **_while_searching(model, checked))
         for model in listed
@@ -191,7 +214,7 @@ def tune(
     verbose = any(model.verbose for model in listed)
     trainings = _summed(trials, searches, verbose)
     with progress(None, verbose, "fits") as advance:
-        race = Race(trials, trainings, checked, advance)
+        race = Race(trials, trainings, checked, _shared_odds(listed, trials), advance)
         best = winner(searches, race, models is None and not any(values.values()))
     entries = [entry for search in searches for entry in search.entries.values()]
     if best is None:
@@ -210,8 +233,11 @@ def tune(
         outcomes = map(accepted, trials.outcomes(candidates, trainings, method_for(checked)))
         scores = [trials.score(checked, candidates, each, trials.counts) for each in outcomes]
         score = float(fold_means(np.array(scores)))
+    by_fold = np.full((1, len(trials.folds)), np.nan)
+    by_fold[0, [each.fold for each in trainings]] = best.scores
+    warn_of_undefined(checked, by_fold)
     del trainings, race
-    return Tuning(model.fit(X, y, sample_weight), score, _table(entries))
+    return Tuning(model.fit(X, labellings.classes[codes], sample_weight), score, _table(entries))
 
 
 def _summed(trials: Trials, searches: list[Search], verbose: bool) -> list[Training]:
@@ -254,16 +280,43 @@ def _while_searching(model: Model, scoring: Scoring) -> dict[str, Any]:
     return {"temperature": 1 if is_idle else "auto"}
 
 
+def _odds(model: Model, trials: Trials) -> Floats | None:
+    """How much more common each class is to be than it is in the rows, if given priors say so."""
+    k = len(trials.rows.classes)
+    priors = None if model._description.tempers_priors else model._settings().prior_weights(k)
+    if priors is None:
+        return None
+    odds: Floats = priors / np.bincount(trials.codes, trials.counts)[:k]
+    odds /= odds.max()
+    return odds
+
+
+def _shared_odds(models: list[Model], trials: Trials) -> Floats | None:
+    """Judged on the rows as they come, the best settings would be those that undo such priors."""
+    first, *others = (_odds(model, trials) for model in models)
+    return (
+        first
+        if all(
+            first is not None and each is not None and np.allclose(first, each) for each in others
+        )
+        else None
+    )
+
+
 def _temperature(model: Model, trials: Trials, trainings: list[Training]) -> float:
-    # The rows come in their own shares, so they cannot judge what given priors add to those.
-    changes = {"temperature": 1} | ({} if model._description.tempers_priors else {"priors": None})
+    k, odds = len(trials.rows.classes), _odds(model, trials)
+    changes = {"temperature": 1} | ({} if odds is None else {"priors": None})
     trainings, weights = sampled(
         trials, enough_folds(trainings, _CALIBRATING_ROWS), _CALIBRATING_ROWS
     )
     outcomes = trials.outcomes(Candidates.of(model, changes), trainings, Method.PREDICT_LOG_PROBA)
-    results = [cast(Array, accepted(each).result) for each in outcomes]
+    results = np.concatenate([cast(Array, accepted(each).result) for each in outcomes])
     rows = np.concatenate([each.test for each in trainings])
-    return fitted_temperature(np.concatenate(results), trials.codes[rows], weights[rows])
+    known = trials.codes[rows] < k
+    rows = rows[known]
+    return fitted_temperature(
+        results[known], trials.codes[rows], weights[rows], np.ones(k) if odds is None else odds
+    )
 
 
 def _table(entries: list[Entry]) -> TrialTable:

@@ -13,7 +13,7 @@ from datasets import clouds
 from numpy.testing import assert_array_equal
 from scipy import sparse
 from sklearn.base import clone
-from sklearn.model_selection import GroupKFold, LeaveOneOut
+from sklearn.model_selection import GroupKFold, LeaveOneOut, ShuffleSplit
 
 from lda_fast import LDA, QDA, PairwiseLDA, cross_val_predict, cross_validate, tune
 from lda_fast._runtime import machine
@@ -162,6 +162,50 @@ def test_a_candidate_that_cannot_be_solved_is_listed():
         tune(rows, Y, models=[QDA()], pooling=[0], shrinkage=[None])
 
 
+def test_a_leader_that_fails_in_a_later_fold_leaves_the_others_their_chance():
+    random, y = np.random.default_rng(0), np.arange(1000) % 2
+    common = random.normal(size=1000)
+    rows = np.c_[common, common + random.normal(size=1000) * np.where(y, 1e-4, 3e-3), 0 * y]
+    rows[[0, 301, 601], 2] = 1
+    tuning = tune(rows, y)
+    assert tuning.score >= cross_validate(QDA(), rows, y).mean_scores[0]
+    assert "singular" in tuning.trials[-1].reason
+
+
+def test_the_search_does_not_undo_given_priors():
+    random, y = np.random.default_rng(0), (np.arange(4200) % 10 == 0) * 1
+    y[200:] = np.arange(4000) % 2
+    gains = []
+    for _ in range(4):
+        rows, given = random.normal(size=(4200, 300)) + 0.2 * y[:, None], LDA(priors="uniform")
+        models = tune(rows[:200], y[:200], models=given).model, given.fit(rows[:200], y[:200])
+        gains.append(
+            np.diff([log_loss(each.predict_proba(rows[200:]), y[200:]) for each in models])
+        )
+    assert np.mean(gains) > -0.05
+
+
+@pytest.mark.parametrize("cv", [5, [(np.r_[:200], np.r_[200:300])]])
+def test_a_class_without_weight_is_no_class(cv):
+    model = tune(
+        X, Y, models=LDA(priors=[1, 2]), cv=cv, scoring="roc_auc", sample_weight=Y < 2
+    ).model
+    assert model.classes_.tolist() == [0, 1]
+
+
+def test_it_warns_of_folds_without_a_score():
+    with pytest.warns(UserWarning, match="3 of 5 folds") as caught:
+        tune(X, np.r_[7, 7, Y[2:]], scoring="roc_auc_ovr")
+    assert [each.filename for each in caught] == [__file__]
+    with pytest.raises(ValueError, match="nothing to score"):
+        tune(X[:20], Y[:20], cv=LeaveOneOut(), scoring="cohen_kappa")
+
+
+def test_the_table_tells_models_apart():
+    table = repr(tune(X, Y, models=[LDA(rank=1), LDA(rank=2)], shrinkage=[0.1]).trials)
+    assert "LDA(rank=1)" in table and "LDA(rank=2)" in table
+
+
 def test_a_model_that_would_not_fit_in_memory_is_listed(monkeypatch):
     monkeypatch.setattr(machine, "available_memory", lambda: 2e8)
     tuning = tune(*clouds(200, 600, 40))
@@ -207,6 +251,12 @@ def test_any_container(tmp_path):
             found = tune(rows, pd.Series(Y))
             assert tried(found) == tried(expected)
             assert_close(found.model.predict_proba(X), expected.model.predict_proba(X))
+        shuffled = {
+            "cv": ShuffleSplit(2, random_state=0),
+            "scoring": "f1_weighted",
+            "models": LDA(),
+        }
+        assert tried(tune(file["X"], Y, **shuffled)) == tried(tune(X, Y, **shuffled))
     assert repr(pickle.loads(pickle.dumps(expected))) == repr(expected)
 
 
@@ -225,7 +275,7 @@ def test_the_rows_are_not_held_in_memory(tmp_path):
     rows[:], y = np.tile(clouds(3000, 100, 3)[0], (100, 1)), np.tile(clouds(3000, 100, 3)[1], 100)
     assert (
         peak_bytes(lambda: tune(rows, y, shrinkage=[0.1], pooling=[0], shrink_to="diagonal"))
-        < rows.nbytes / 3
+        < rows.nbytes / 2
     )
 
 

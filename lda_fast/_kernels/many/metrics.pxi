@@ -41,7 +41,7 @@ cdef double label_score(Metric metric, const Tested* tested, LabelWeights* talli
         return recalls / n_true if n_true > 1 else NAN
     if metric == F1_MACRO:
         return f1 / n_seen if total else NAN
-    return 1 - (total - right) / total / by_chance if n_seen > 1 else NAN
+    return 1 - (total - right) / total / by_chance if n_true > 1 else NAN
 
 
 cdef void sort_rows(RankedRow* rows, Py_ssize_t count) noexcept nogil:
