@@ -8,7 +8,7 @@ KERNELS := setup.py lda_fast/_kernels/tuning.py $(shell find lda_fast/_kernels -
 SEED ?= 1
 PYTEST = $(BIN)/python -m pytest --numprocesses logical --dist worksteal --randomly-seed $(SEED)
 
-.PHONY: build demo test test-real-data lint check-memory check-one-lane check-clang bench api clean
+.PHONY: build demo test test-real-data lint check-memory check-one-lane check-clang check-windows bench api clean
 
 build: $(VENV)/built
 
@@ -48,6 +48,9 @@ check-one-lane: build $(VENV)/tools
 
 check-clang: build $(VENV)/tools
 	$(call test_another_build,clang,CC=clang LDSHARED="clang -shared",)
+
+check-windows: build $(VENV)/tools
+	PYTHON=$(BIN)/python .ci/check-windows $(ARGS)
 
 bench: build $(VENV)/tools
 	for peer in scalib onnxruntime skl2onnx; do $(INSTALL) $$peer || echo "$$peer will not install"; done

@@ -2,15 +2,19 @@
 and the integer kernels once for each instruction set that has integer products.
 
 LDA_FAST_ONE_LANE=1 builds without vector extensions; LDA_FAST_CHECKED=1 with bounds checks and the
-address and undefined-behaviour sanitizers.
+address and undefined-behaviour sanitizers. LDA_FAST_WINDOWS_PYTHON names the folder of a Windows
+Python to build for with Clang, as .ci/windows-wheel prepares it.
 """
 
 import multiprocessing
 import os
 import platform
 import runpy
+import shutil
+import subprocess
 import sys
 import sysconfig
+import tempfile
 from importlib.resources import files
 from pathlib import Path
 
@@ -18,6 +22,7 @@ import numpy
 from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError
 
 KERNELS = Path("lda_fast", "_kernels")
 SIMD = KERNELS / "simd"
@@ -25,15 +30,17 @@ GENERATED = Path("build", "generated")
 MSVC = sys.platform == "win32"
 ONE_LANE = MSVC or os.environ.get("LDA_FAST_ONE_LANE") == "1"
 CHECKED = os.environ.get("LDA_FAST_CHECKED") == "1"
+WINDOWS_PYTHON = os.environ.get("LDA_FAST_WINDOWS_PYTHON")
+PLATFORM = "windows-x86_64" if WINDOWS_PYTHON else sysconfig.get_platform()
 
 # python.org's Python for macOS compiles each file for both Intel and Arm, unless a flag names one.
-INTEL_MAC = sysconfig.get_platform().endswith("universal2") and platform.machine() == "x86_64"
+INTEL_MAC = PLATFORM.endswith("universal2") and platform.machine() == "x86_64"
 INTEL_ONLY = ["-arch", "x86_64"] if INTEL_MAC else []
-ARM_MAC = sysconfig.get_platform().endswith(("universal2", "-arm64")) and not INTEL_MAC
+ARM_MAC = PLATFORM.endswith(("universal2", "-arm64")) and not INTEL_MAC
 
 INSTRUCTION_SETS = {"baseline": []}
 INTEGER_SETS = {}
-if (sysconfig.get_platform().endswith("x86_64") or INTEL_MAC) and not ONE_LANE:
+if (PLATFORM.endswith("x86_64") or INTEL_MAC) and not ONE_LANE:
     INSTRUCTION_SETS["avx2"] = ["-mavx2", "-mfma", *INTEL_ONLY]
     INSTRUCTION_SETS["avx512"] = [
         *INSTRUCTION_SETS["avx2"],
@@ -48,8 +55,11 @@ if (sysconfig.get_platform().endswith("x86_64") or INTEL_MAC) and not ONE_LANE:
     }
 elif ARM_MAC and not ONE_LANE:
     INTEGER_SETS = {"dotprod": ["-arch", "arm64"]}  # Apple's compiler always has it on
-elif sysconfig.get_platform() == "linux-aarch64" and not ONE_LANE:
+elif PLATFORM == "linux-aarch64" and not ONE_LANE:
     INTEGER_SETS = {"dotprod": ["-march=armv8.2-a+dotprod"]}
+
+WITH_ONE_LANE = ("core", "lapack", "baseline_64", "baseline_32")
+FOR_WINDOWS = {"build": {"build_base": "build/windows"}, "bdist_wheel": {"plat_name": "win_amd64"}}
 
 # The kernels fuse explicitly; a compiler's own fusing would differ between loop orders.
 FLAGS = (
@@ -57,6 +67,8 @@ FLAGS = (
     if MSVC
     else ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-Wno-unused-function"]
 )
+# Short of this, Clang leaves a tile's loops rolled and its sums in memory, at half the speed.
+FOR_CLANG = ["-Xclang", "-O3", "-mllvm", "-unroll-threshold=4000"]
 SANITIZERS = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"] if CHECKED else []
 if CHECKED:
     FLAGS += ["-O1", "-g1", "-fno-wrapv", *SANITIZERS]
@@ -66,7 +78,7 @@ def extension(source: Path, flags: list[str], macros: list[tuple[str, str]]) -> 
     return Extension(
         ".".join([*KERNELS.parts, source.stem]),
         [str(source)],
-        include_dirs=[str(SIMD), numpy.get_include()],
+        include_dirs=[str(SIMD)],
         depends=[str(SIMD / "simd.h")] if macros else [],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_22_API_VERSION"), *macros],
         extra_compile_args=FLAGS + flags,
@@ -133,12 +145,70 @@ class ParallelBuild(build_ext):
         for each in self.extensions:
             # Compilers before GCC 11 and Clang 12 lack some of these, and the rest works without.
             each.optional = each.name.endswith(("vnni", "dotprod"))
+        self.include_dirs.append(numpy.get_include())
+
+    def has_vectors(self, *flags: str) -> bool:
+        """Whether the compiler takes these flags, and the newest extension that simd.h uses."""
+        with tempfile.TemporaryDirectory() as folder:
+            (source := Path(folder, "vectors.c")).write_text(
+                "typedef int ints __attribute__((vector_size(16)));\n"
+                "ints same(ints v) { return __builtin_convertvector(v, ints); }\n"
+            )
+            try:
+                self.compiler.compile([str(source)], folder, extra_postargs=list(flags))
+            except CompileError:
+                return False
+        return True
+
+    def build_extensions(self) -> None:
+        if not (ONE_LANE or CHECKED) and self.has_vectors(*FOR_CLANG):
+            for each in self.extensions:
+                each.extra_compile_args += FOR_CLANG if each.depends else []
+        elif not (ONE_LANE or self.has_vectors()):
+            self.warn("this compiler has no vector extensions, so the kernels will be slow")
+            self.extensions[:] = [
+                each for each in self.extensions if each.name.endswith(WITH_ONE_LANE)
+            ]
+            for each in self.extensions:
+                each.define_macros.append(("LDA_FAST_ONE_LANE", "1"))
+        super().build_extensions()
+
+
+class WindowsBuild(ParallelBuild):
+    """By the Clang in PyPI's ziglang, which brings Windows's headers and libraries with it."""
+
+    FREE = "t" if sysconfig.get_config_var("Py_GIL_DISABLED") else ""
+    VERSION = f"{sys.version_info.major}{sys.version_info.minor}{FREE}"
+
+    def has_vectors(self, *flags: str) -> bool:
+        return True
+
+    def get_ext_filename(self, fullname: str) -> str:
+        return f"{fullname.replace('.', os.sep)}.cp{self.VERSION}-win_amd64.pyd"
+
+    def build_extension(self, ext: Extension) -> None:
+        python, module = Path(WINDOWS_PYTHON), Path(self.get_ext_fullpath(ext.name))
+        folders = [python / "include", python / "packages/numpy/_core/include", SIMD]
+        # Python's headers look for the first only under MSVC, and leave the second to the build.
+        macros = [("MS_WIN64", ""), *[("Py_GIL_DISABLED", "1")] * bool(self.FREE), ("NDEBUG", "1")]
+        clang = [sys.executable, "-m", "ziglang", "cc", "-target", "x86_64-windows-gnu"]
+        flags = [*ext.extra_compile_args, "-fwrapv", *(f"-I{each}" for each in folders)]
+        flags += [f"-D{name}={value}" for name, value in macros + ext.define_macros]
+        with tempfile.TemporaryDirectory() as folder:  # the linker writes a library beside it
+            # In two steps, or the C runtime would be built again for each instruction set.
+            code, library = Path(folder, "code.obj"), python / "libs" / f"python{self.VERSION}.lib"
+            subprocess.run([*clang, *flags, "-c", *ext.sources, "-o", code], check=True)
+            linking = ["-O2", "-s", "-shared", code, library, "-o", Path(folder, module.name)]
+            subprocess.run([*clang, *linking], check=True)
+            module.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(Path(folder, module.name), module)
 
 
 declare_blas_int()
 declare_tuning()
 setup(
-    cmdclass={"build_ext": ParallelBuild},
+    cmdclass={"build_ext": WindowsBuild if WINDOWS_PYTHON else ParallelBuild},
+    options=FOR_WINDOWS if WINDOWS_PYTHON else {},
     ext_modules=cythonize(
         [extension(KERNELS / name, [], []) for name in ("core.pyx", "lapack.pyx")]
         + simd_extensions(),

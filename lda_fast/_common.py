@@ -42,6 +42,11 @@ def read_only(array: Array) -> Array:
     return view
 
 
+def numbered(*limits: int) -> Indices:
+    """As `np.arange`, whose own integers have only 32 bits on Windows before NumPy 2."""
+    return np.arange(*limits, dtype=np.intp)
+
+
 def spans(total: int, size: int) -> list[range]:
     """Cut range(total) into nearly equal parts of at most `size`."""
     count = -(-total // size)

@@ -5,6 +5,7 @@ import platform
 import numpy as np
 
 from lda_fast import _kernels
+from lda_fast._kernels.core import count_lanes
 from lda_fast._runtime.threads import DEFAULT_THREADS
 
 
@@ -22,9 +23,16 @@ def show_config() -> None:
 
     from lda_fast import __version__
 
+    lanes = count_lanes(_kernels.tables()[0])
+    vectors = f"{lanes} lanes of float64"
+    if lanes == 1:
+        vectors = (
+            "one lane, which is slow. Install a wheel, or build with Clang or with GCC 9 or later"
+        )
     print(
         f"lda_fast {__version__}\n"
         f"instruction set: {_kernels.active()} (available: {', '.join(_kernels.available())})\n"
+        f"vectors: {vectors}\n"
         f"default threads: {DEFAULT_THREADS}\n"
         f"Python {platform.python_version()} on {platform.system()} {platform.machine()}\n"
         f"NumPy {np.__version__}, SciPy {version('scipy')}"

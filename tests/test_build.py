@@ -9,8 +9,11 @@ from pathlib import Path
 
 import pytest
 
+from lda_fast import show_config
+from lda_fast._kernels import core
+
 ROOT = Path(__file__).parents[1]
-ENVIRONMENT = ("LDA_FAST_ONE_LANE", "LDA_FAST_CHECKED")
+ENVIRONMENT = ("LDA_FAST_ONE_LANE", "LDA_FAST_CHECKED", "LDA_FAST_WINDOWS_PYTHON")
 
 
 @pytest.fixture
@@ -18,12 +21,14 @@ def plan(monkeypatch, tmp_path):
     """Run setup.py as if on a platform and a processor, and return its extensions by name."""
     cython, setuptools = pytest.importorskip("Cython.Build"), pytest.importorskip("setuptools")
 
-    def run(platform_name="linux-x86_64", machine="x86_64"):
+    def run(platform_name="linux-x86_64", machine="x86_64", **environment):
         given = {}
         with monkeypatch.context() as patch:
             patch.chdir(tmp_path)
             for name in ENVIRONMENT:
                 patch.delenv(name, raising=False)
+            for name, value in environment.items():
+                patch.setenv(name, value)
             patch.setattr(sysconfig, "get_platform", lambda: platform_name)
             patch.setattr(platform, "machine", lambda: machine)
             patch.setattr(cython, "cythonize", lambda extensions, **options: extensions)
@@ -34,7 +39,7 @@ def plan(monkeypatch, tmp_path):
     return run
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="Windows builds have no vector kernels")
+@pytest.mark.skipif(sys.platform == "win32", reason="there, setup.py plans for MSVC")
 @pytest.mark.parametrize(
     ("platform_name", "machine", "has_avx"),
     [
@@ -55,6 +60,37 @@ def test_avx_kernels_are_built_for_intel_processors(plan, platform_name, machine
         intel_only = platform_name.endswith("universal2") and "avx" in name
         for flags in (extension.extra_compile_args, extension.extra_link_args):
             assert ("-arch x86_64" in " ".join(flags)) == intel_only
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the Windows wheel is built on Linux")
+def test_the_windows_wheel_has_the_kernels_of_linux_whatever_builds_it(plan):
+    assert (
+        plan("linux-aarch64", "aarch64", LDA_FAST_WINDOWS_PYTHON="python").keys() == plan().keys()
+    )
+
+
+@pytest.mark.skipif(
+    not Path("/proc/cpuinfo").exists() or platform.machine() != "x86_64",
+    reason="needs Linux on x86-64",
+)
+def test_the_probe_finds_what_the_system_does():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    avx2, avx512 = {"avx2", "fma"}, {"avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl"}
+    needs = {
+        "baseline": set(),
+        "avx2": avx2,
+        "avx2_vnni": {*avx2, "avx_vnni"},
+        "avx512": avx512,
+        "avx512_vnni": {*avx512, "avx512_vnni"},
+    }
+    assert core.instruction_sets() == [name for name in needs if needs[name] <= flags]
+
+
+def test_show_config_says_when_the_kernels_have_one_lane(monkeypatch, capsys):
+    for lanes in 1, 4:
+        monkeypatch.setattr("lda_fast._config.count_lanes", lambda _, lanes=lanes: lanes)
+        show_config()
+        assert ("one lane, which is slow" in capsys.readouterr().out) == (lanes == 1)
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,9 @@ from lda_fast._common import Array, Floats, Indices, Value
 
 # ---- runtime/
 
+def count_lanes(table: object) -> int:
+    """The numbers in each vector of these float kernels."""
+
 def instruction_sets() -> list[str]: ...
 
 THREAD_LIMIT: int

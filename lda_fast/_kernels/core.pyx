@@ -8,7 +8,7 @@ from cpython.pythread cimport (
     PyThread_release_lock, PyThread_type_lock,
 )
 from cpython.ref cimport Py_INCREF
-from cpython.time cimport monotonic
+from cpython.time cimport perf_counter  # on Windows, `monotonic` may tick only every 16 ms
 from libc.float cimport DBL_EPSILON, DBL_MIN, FLT_EPSILON, FLT_MAX, FLT_MIN
 from libc.math cimport INFINITY, NAN, fabs, frexp, isfinite, ldexp, log, nextafter, rint, sqrt
 from libc.stdint cimport int32_t, intptr_t, uint64_t, uintptr_t

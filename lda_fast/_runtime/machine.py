@@ -83,7 +83,14 @@ def _memory_left_in(group: str) -> list[int]:
 def available_memory() -> float:
     """The least of the free memory and what is left of the control groups' and process's limits."""
     if sys.platform == "win32":
-        return math.inf  # Windows does not overcommit, so the allocation itself is refused
+        import ctypes
+
+        # Its size, and then the total and the free part of memory, of what may be committed, and of
+        # the address space.
+        status = (ctypes.c_uint64 * 8)(64)
+        return (
+            min(status[2::2]) if ctypes.windll.kernel32.GlobalMemoryStatusEx(status) else math.inf
+        )
     import resource
 
     limits = [os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")]

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices, Shape, Value, spans
+from lda_fast._common import Array, Floats, Indices, Shape, Value, numbered, spans
 from lda_fast._input import (
     Codes,
     Names,
@@ -58,7 +58,7 @@ def broadcast_stacks(**shapes: Shape) -> Shape:
 
 def places(own: Shape, shape: Shape) -> Indices:
     """For each place in a stack, the place in an argument whose leading axes broadcast to it."""
-    return np.broadcast_to(np.arange(math.prod(own)).reshape(own), shape).ravel()
+    return np.broadcast_to(numbered(math.prod(own)).reshape(own), shape).ravel()
 
 
 def _refuse_dask(value: object, name: str) -> None:
@@ -122,7 +122,7 @@ class StackedVectors:
             "Pass fewer vectors at a time.",
         )
         parts = spans(size, max(CONVERTED_VALUES // max(n_rows, 1), 1))
-        return np.empty((size, n_rows), dtype), [np.arange(each.start, each.stop) for each in parts]
+        return np.empty((size, n_rows), dtype), [numbered(each.start, each.stop) for each in parts]
 
 
 def labels_and_weights(

@@ -7,7 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from lda_fast import _kernels
-from lda_fast._common import Array, Floats, Indices, Shape, quietly, spans
+from lda_fast._common import Array, Floats, Indices, Shape, numbered, quietly, spans
 from lda_fast._core.model import Model
 from lda_fast._core.predictor import Method, Predictor
 from lda_fast._input import check_same_family, positions
@@ -77,7 +77,7 @@ def stack_results(
     solution = solve_stack(stack, n_threads, verbose)
     models, tables = places(own_shape, shape), places(rows.shape, shape)
     with progress(len(out) * rows.n_rows, verbose) as advance:
-        left = np.arange(len(out) if out.size else 0)
+        left = numbered(len(out) if out.size else 0)
         is_short = rows.n_rows * rows.n_features * (len(classes) + 8) < MOST_STACKED_PRODUCTS
         if solution is not None and out.size and is_short:
             pairs = models, tables, shape
@@ -110,10 +110,10 @@ def _groups(
         rows.source.is_scattered
         and (n_readers - 1) * first.n_rows * first.n_features > MOST_SCATTERED_VALUES
     ):
-        yield np.arange(len(tables)), rows.source, tables
+        yield numbered(len(tables)), rows.source, tables
         return
     if rows.source is not None and rows.size * first.n_rows * first.n_features < CONVERTED_VALUES:
-        yield np.arange(len(tables)), rows.source.copy(), tables
+        yield numbered(len(tables)), rows.source.copy(), tables
         return
     for table, pairs in enumerate(tables.argsort(kind="stable").reshape(rows.size, -1)):
         with naming(pairs[0], shape):

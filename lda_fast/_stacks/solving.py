@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices
+from lda_fast._common import Array, Floats, Indices, numbered
 from lda_fast._core.problem import Problem, Solution
 from lda_fast._core.settings import Settings
 from lda_fast._kernels.core import StackedLinear, StackedSums
@@ -90,7 +90,7 @@ def _solve_regular(
     kernel = kernel_settings(settings, sums.classes, d, sums.all_float32)
     seconds = model_seconds(k, d)
     if kernel is None or seconds > LONGEST_MODEL_SECONDS:
-        return np.arange(size)
+        return numbered(size)
     arrays, others = (StackedSums(sums), StackedLinear(solution)), [np.zeros(0, np.intp)]
     for models in rounds(size, seconds, n_threads):
         solve = partial(lapack.solve_models, kernel, *arrays, models, len(models) * seconds)
@@ -143,7 +143,7 @@ def solve_stack(stack: Stacked, n_threads: int, verbose: bool = False) -> Stacke
         size, k, d = len(stack.sums), len(stack.classes), stack.features.n_features
         solution = StackedSolution.empty(size, k, d) if stack.description.side_by_side else None
         with progress(size, verbose, "models") as advance:
-            others = np.arange(size)
+            others = numbered(size)
             if isinstance(stack.sums, StackedMoments) and solution is not None:
                 others = _solve_regular(stack.sums, stack.settings, solution, n_threads, advance)
             _solve_each(stack, others.tolist(), solution, n_threads, advance)

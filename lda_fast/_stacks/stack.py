@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices, Shape, lazy, read_only
+from lda_fast._common import Array, Floats, Indices, Shape, lazy, numbered, read_only
 from lda_fast._core.batches import read_classes
 from lda_fast._core.model import Model
 from lda_fast._core.predictor import Method
@@ -168,7 +168,7 @@ class Stack(Stored[Stacked]):
     @lazy
     def _places(self) -> Indices:
         """Each model's place in the flat sequence, in the stack's shape."""
-        return np.arange(math.prod(self.shape)).reshape(self.shape)
+        return numbered(math.prod(self.shape)).reshape(self.shape)
 
     def __len__(self) -> int:
         if not self.shape:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices, spans
+from lda_fast._common import Array, Floats, Indices, numbered, spans
 from lda_fast._input import Codes, Table, number_items, renumbered, subsets
 from lda_fast._kernels.tuning import ATOM_VALUES, ATOMS_PER_SET, FEW_ATOMS, MOST_SETS
 from lda_fast._runtime.progress import Advance, progress
@@ -37,7 +37,7 @@ class LabelledRows:
     ) -> Iterator[Stream]:
         n, d = self.table.n_rows, self.table.n_features
         blank = no_rows(d, per_class, np.arange(len(self.classes), dtype=np.intc))
-        for moments in self._training_sums(blank, np.arange(n), folds, verbose):
+        for moments in self._training_sums(blank, numbered(n), folds, verbose):
             yield Stream.checked(replace(moments, classes=self.classes), self.table.names)
 
     def _training_sums(

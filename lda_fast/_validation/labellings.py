@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lda_fast._common import Array, Floats, Indices, Shape, spans
+from lda_fast._common import Array, Floats, Indices, Shape, numbered, spans
 from lda_fast._input import Codes, join_classes, label_vector, sliceable, weight_vector
 from lda_fast._kernels.tuning import LABEL_FOLD_VALUES, MOST_LABEL_VECTORS, MOST_LISTED_MODELS
 from lda_fast._stacks.input import StackedRows, StackedVectors, broadcast_stacks, naming
@@ -45,9 +45,9 @@ class Labellings(NamedTuple):
     def times_used(self) -> tuple[Array, Array]:
         """How many times each row is trained on and tested; shapes (vectors, folds, rows)."""
         if not isinstance(self.folds, list):
-            tested = self.folds[:, None] == np.arange(self.n_folds)[:, None]
+            tested = self.folds[:, None] == numbered(self.n_folds)[:, None]
             return (~tested).view(np.uint8), tested.view(np.uint8)
-        rows, distinct = np.arange(self.codes.shape[1]), {id(own): own for own in self.folds}
+        rows, distinct = numbered(self.codes.shape[1]), {id(own): own for own in self.folds}
         times = {
             key: np.array([(times_trained([f], rows), times_in(f.test, len(rows))) for f in own])
             for key, own in distinct.items()
@@ -189,9 +189,9 @@ class LabelReader:
 
     def _jobs(self, vectors: Indices, others: range) -> Jobs:
         index = np.unravel_index(vectors, self._own)
-        offsets = np.unravel_index(np.arange(others.start, others.stop), self._others)
+        offsets = np.unravel_index(numbered(others.start, others.stop), self._others)
         models = tuple(own + other[:, None] for own, other in zip(index, offsets, strict=True))
-        used = np.tile(np.arange(len(vectors)), len(others))
+        used = np.tile(numbered(len(vectors)), len(others))
         return Jobs(_places(models, self._axes), _places(models, self.X.shape), used)
 
     def parts(self, each_once: bool = False) -> Iterator[tuple[Labellings, Jobs]]:
@@ -199,7 +199,7 @@ class LabelReader:
         total = math.prod(self._own)
         size = min(max(LABEL_FOLD_VALUES // (self.n_folds * self.X.n_rows), 1), MOST_LABEL_VECTORS)
         for start in range(0, total, size):
-            vectors = np.arange(start, min(start + size, total))
+            vectors = numbered(start, min(start + size, total))
             labellings = self._read(vectors)
             if each_once:
                 labellings = self._tested_once(labellings, vectors)

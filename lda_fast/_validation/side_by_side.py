@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lda_fast import _kernels
-from lda_fast._common import Array, Floats, Indices, Shape
+from lda_fast._common import Array, Floats, Indices, Shape, numbered
 from lda_fast._core.predictor import Method
 from lda_fast._kernels.core import Finish, Metric, ModelScorer, Rows, StackedSource
 from lda_fast._kernels.tuning import (
@@ -135,9 +135,9 @@ def _side_by_side(
 def _sources(X: StackedRows, matrices: Indices) -> Iterator[tuple[StackedSource, Indices, Indices]]:
     """What the kernel can read, the models that use it, and each one's matrix in it."""
     if X.source is not None:
-        yield X.source, np.arange(len(matrices)), matrices
+        yield X.source, numbered(len(matrices)), matrices
         return
-    for models in np.split(np.arange(len(matrices)), np.flatnonzero(np.diff(matrices)) + 1):
+    for models in np.split(numbered(len(matrices)), np.flatnonzero(np.diff(matrices)) + 1):
         with suppress(ValueError, TypeError):  # the model is then refused with its index
             table = X.table(matrices.item(models[0]))
             if table.float32 == X.first.float32:

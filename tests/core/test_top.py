@@ -106,7 +106,8 @@ def test_float32_outliers_keep_their_scores_beside_a_far_class(size):
     model, rows = LDA().fit(X, y), (X[y < 3][:20] * size).astype(np.float32)
     labels, scores = model.predict_top(rows, 1)
     expected = np.take_along_axis(model.decision_function(rows), labels, 1)
-    assert_allclose(scores, expected, 1e-5, strict=True)
+    assert (scores.shape, scores.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(scores, expected, 1e-5)
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ def extreme_columns(n_rows, low, high):
     """Constant, alternating, and as far as can be from the first row, which sums start from."""
     at = np.arange(n_rows)[:, None]
     is_high = np.hstack([at >= 0, at < 0, at % 2, 1 - at % 2, at // 2 % 2, at > 0, at == 0])
-    return np.where(is_high, high, low)
+    return np.where(is_high, high, low).astype(np.int64)
 
 
 def exact_within(X):

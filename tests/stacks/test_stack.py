@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+import reference
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from models import MODELS
 
 from lda_fast import LDA, Stack, fit_many
 from lda_fast._stacks import sums
-from tests import reference
 
 METHODS = ("predict", "predict_proba", "predict_log_proba", "decision_function")
 # The leading axes of X, y and the weights.

@@ -73,7 +73,8 @@ def assert_equals_separate_calls(model, rows, y, tolerance=1e-9, **options):
         }
         matrix = np.broadcast_to(rows, shape + rows.shape[-2:])[index]
         expected = without_the_kernel(model, matrix, **own, **options)
-        assert_allclose(result.scores[index], expected.scores, tolerance, tolerance, strict=True)
+        assert result.scores[index].shape == expected.scores.shape
+        assert_allclose(result.scores[index], expected.scores, tolerance, tolerance)
         best = np.unravel_index(result.mean_scores[index].argmax(), expected.scores.shape[:-1])
         assert result.best_shrinkage[index] == result.shrinkage[best[-1]]
         if result.pooling is not None:

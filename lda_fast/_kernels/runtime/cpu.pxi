@@ -2,22 +2,34 @@
 
 cdef extern from *:
     """
+    /* Not __builtin_cpu_supports, whose runtime a Windows build by Clang does not start. */
     #if defined(__x86_64__) && defined(__GNUC__)
     #include <cpuid.h>
-    #define HAS(feature) __builtin_cpu_supports(feature)
-    /* Not every compiler that can build for AVX-VNNI has a name for it in that function. */
-    static int has_avx_vnni(void) {
-        unsigned int a, b, c, d;
-        return __get_cpuid_count(7, 0, &a, &b, &c, &d) && a >= 1
-            && __get_cpuid_count(7, 1, &a, &b, &c, &d) && (a >> 4 & 1);
+    /* Whether a register (0 to 3 for a to d) of this leaf has all these bits. */
+    static int has_bits(unsigned leaf, unsigned subleaf, int which, unsigned bits) {
+        unsigned r[4];
+        if (!__get_cpuid_count(leaf, 0, r, r + 1, r + 2, r + 3) || (subleaf && r[0] < subleaf))
+            return 0;
+        __cpuid_count(leaf, subleaf, r[0], r[1], r[2], r[3]);
+        return (r[which] & bits) == bits;
+    }
+    /* Whether the operating system saves these groups of registers. */
+    static int saves(unsigned groups) {
+        unsigned low, high;
+        if (!has_bits(1, 0, 2, 1u << 27)) return 0;
+        __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
+        return (low & groups) == groups;
     }
     #else
-    #define HAS(feature) 0
-    #define has_avx_vnni() 0
+    #define has_bits(leaf, subleaf, which, bits) 0
+    #define saves(groups) 0
     #endif
-    #define HAS_AVX2 (HAS("avx2") && HAS("fma"))
-    #define HAS_AVX512 (HAS("avx512f") && HAS("avx512dq") && HAS("avx512bw") && HAS("avx512vl"))
-    #define HAS_AVX512_VNNI HAS("avx512vnni")
+    /* FMA and AVX; then AVX2. */
+    #define HAS_AVX2 (saves(0x06) && has_bits(1, 0, 2, 0x10001000) && has_bits(7, 0, 1, 1u << 5))
+    #define HAS_AVX_VNNI has_bits(7, 1, 0, 1u << 4)
+    /* F, DQ, BW and VL. */
+    #define HAS_AVX512 (saves(0xe6) && has_bits(7, 0, 1, 0xc0030000))
+    #define HAS_AVX512_VNNI has_bits(7, 0, 2, 1u << 11)
 
     #if defined(__aarch64__) && defined(__linux__)
     #include <sys/auxv.h>
@@ -32,7 +44,11 @@ cdef extern from *:
     const bint HAS_AVX512
     const bint HAS_AVX512_VNNI
     const bint HAS_DOTPROD
-    bint has_avx_vnni()
+    const bint HAS_AVX_VNNI
+
+
+def count_lanes(table):
+    return kernels_of(table).lanes
 
 
 def instruction_sets():
@@ -40,7 +56,7 @@ def instruction_sets():
         "baseline": True,
         "dotprod": HAS_DOTPROD,
         "avx2": HAS_AVX2,
-        "avx2_vnni": HAS_AVX2 and has_avx_vnni(),
+        "avx2_vnni": HAS_AVX2 and HAS_AVX_VNNI,
         "avx512": HAS_AVX2 and HAS_AVX512,
         "avx512_vnni": HAS_AVX2 and HAS_AVX512 and HAS_AVX512_VNNI,
     }

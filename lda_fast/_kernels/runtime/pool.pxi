@@ -137,15 +137,15 @@ cdef bint share(
         if compare_and_swap(&helpers[thread].job, NO_JOB, address):
             wake(&helpers[thread])
     cdef Observer observe = <Observer><intptr_t>atomic_load(&observer)
-    cdef double start = monotonic() if observe else 0
+    cdef double start = perf_counter() if observe else 0
     cdef Py_ssize_t n_ranges = take_part(&job, 0)
     if observe:
-        observe(monotonic() - start, n_ranges)
-    cdef double spin_end = monotonic() + SPIN_SECONDS
+        observe(perf_counter() - start, n_ranges)
+    cdef double spin_end = perf_counter() + SPIN_SECONDS
     for thread in range(1, n_threads):
         if not compare_and_swap(&helpers[thread].job, address, NO_JOB):
             while atomic_load(&helpers[thread].job) == address + TAKEN:
-                if monotonic() > spin_end:  # the helper may be waiting for this core
+                if perf_counter() > spin_end:  # the helper may be waiting for this core
                     sched_yield()
     free(job.portions)
     return not atomic_load(&job.failed)
@@ -161,7 +161,7 @@ cdef void sleep(Helper* helper) noexcept nogil:
 cdef void work_until_callback(int thread) noexcept nogil:
     cdef Helper* helper = &helpers[thread]
     cdef long long job, waiting
-    cdef double spin_end = monotonic() + SPIN_SECONDS
+    cdef double spin_end = perf_counter() + SPIN_SECONDS
     while True:
         job, waiting = atomic_load(&helper.job), atomic_load(&n_callbacks)
         if waiting and compare_and_swap(&n_callbacks, waiting, waiting - 1):
@@ -170,12 +170,12 @@ cdef void work_until_callback(int thread) noexcept nogil:
             limit_this_thread_for_good()
             atomic_fetch_add(&helper.n_ranges, take_part(<SharedLoop*><intptr_t>job, thread))
             atomic_store(&helper.job, NO_JOB)
-        elif monotonic() < spin_end:
+        elif perf_counter() < spin_end:
             sched_yield()
             continue
         else:
             sleep(helper)
-        spin_end = monotonic() + SPIN_SECONDS
+        spin_end = perf_counter() + SPIN_SECONDS
 
 
 def run_helper(starter):
@@ -226,7 +226,7 @@ cdef inline int count_shares(double seconds, double share_seconds, Py_ssize_t mo
 
 cdef bint continues_burst(double seconds) noexcept:
     """Note a job, and say whether jobs have been coming back to back for a while."""
-    cdef long long now = <long long>(1e9 * monotonic())
+    cdef long long now = <long long>(1e9 * perf_counter())
     cdef long long end = now + <long long>(1e9 * (min(seconds, 1.0) + SPIN_SECONDS))
     if now > atomic_exchange(&burst_end, end):
         atomic_store(&burst_start, now)

@@ -149,10 +149,14 @@ cdef void release_pieces(Pieces* pieces) noexcept nogil:
 # ---- Multiplying and adding the pieces
 
 cdef struct Square:
+    # Memory that an added square has left for another: Windows would hand it back to the system,
+    # and then fault its pages in again. Only the first few squares, one a thread, hold one.
+    Atomic spare
     void* memory
     Atomic arrivals    # of two: it is multiplied, and the one before it is added
 
 cdef struct ProductQueue:
+    Py_ssize_t square_bytes, n_spares
     const Products* products
     const Resources* resources
     int value_bytes
@@ -236,15 +240,37 @@ cdef inline void place_square(GramJob* part, void* memory) noexcept nogil:
     part.sums = part.gram + square_size(part)
 
 
+cdef inline Py_ssize_t bytes_of(const GramJob* part) noexcept nogil:
+    cdef Py_ssize_t n_sums = part.n_classes * part.left_count if part.left == part.right else 0
+    return (square_size(part) + n_sums) * sizeof(double)
+
+
+cdef void* take_square(ProductQueue* job) noexcept nogil:
+    cdef Py_ssize_t slot
+    cdef long long spare
+    for slot in range(job.n_spares):
+        spare = atomic_exchange(&job.squares[slot].spare, 0)
+        if spare:
+            return <void*><intptr_t>spare
+    return allocated(job.square_bytes, False).memory
+
+
+cdef void give_back(ProductQueue* job, void* memory) noexcept nogil:
+    cdef Py_ssize_t slot
+    for slot in range(job.n_spares):
+        if compare_and_swap(&job.squares[slot].spare, 0, <intptr_t>memory):
+            return
+    free(memory)
+
+
 cdef Status multiply_piece(ProductQueue* job, Py_ssize_t piece) noexcept nogil:
     cdef const Resources* resources = job.resources
     cdef GramJob part = describe_piece(job, piece)
-    cdef Py_ssize_t n_sums = part.n_classes * part.left_count if part.left == part.right else 0
-    cdef Py_ssize_t size = (square_size(&part) + n_sums) * sizeof(double)
-    job.squares[piece].memory = allocated(size, True).memory
+    job.squares[piece].memory = take_square(job)
     if job.squares[piece].memory == NULL:
         return NO_MEMORY
     place_square(&part, job.squares[piece].memory)
+    memset(part.gram, 0, bytes_of(&part))
     cdef Status status = DECLINED
     if job.speed > 2:
         status = resources.integers.gram(&part, resources.float32)
@@ -274,7 +300,7 @@ cdef void add_square(ProductQueue* job, Py_ssize_t piece) noexcept nogil:
         out = products.sums + (part.first_code + row) * d + part.left
         for column in range(part.left_count):
             out[column] += part.sums[row * part.left_count + column]
-    free(job.squares[piece].memory)
+    give_back(job, job.squares[piece].memory)
     job.squares[piece].memory = NULL
     atomic_fetch_add(&job.n_added, 1)
 
@@ -315,7 +341,7 @@ cdef bint take_pieces(void* argument, Py_ssize_t _start, Py_ssize_t _stop) noexc
             add_in_order(job, piece)
         else:
             atomic_store(&job.status, status)
-        if piece - atomic_load(&job.n_added) >= most_waiting or monotonic() > job.next_report:
+        if piece - atomic_load(&job.n_added) >= most_waiting or perf_counter() > job.next_report:
             atomic_store(&job.pausing, True)
     return True
 
@@ -327,9 +353,14 @@ cdef Status run_pieces(ProductQueue* job) noexcept nogil:
     job.squares = <Square*>calloc(n_pieces + 1, sizeof(Square))
     if job.squares == NULL:
         return NO_MEMORY
+    cdef GramJob part
+    job.square_bytes, job.n_spares = 0, n_threads
+    for piece in range(n_pieces):
+        part = describe_piece(job, piece)
+        job.square_bytes = max(job.square_bytes, bytes_of(&part))
     cdef Status status = DONE
     while status == DONE and atomic_load(&job.n_added) < n_pieces:
-        job.next_report = monotonic() + REPORT_SECONDS
+        job.next_report = perf_counter() + REPORT_SECONDS
         atomic_store(&job.pausing, False)
         share(take_pieces, job, n_threads, 1, 1, n_threads)
         status = <Status>atomic_load(&job.status)
@@ -339,6 +370,7 @@ cdef Status run_pieces(ProductQueue* job) noexcept nogil:
                 status = INTERRUPTED
     for piece in range(n_pieces):
         free(job.squares[piece].memory)
+        free(<void*><intptr_t>atomic_load(&job.squares[piece].spare))
     free(job.squares)
     return status
 
