@@ -26,9 +26,7 @@ def show_config() -> None:
     lanes = count_lanes(_kernels.tables()[0])
     vectors = f"{lanes} lanes of float64"
     if lanes == 1:
-        vectors = (
-            "one lane, which is slow. Install a wheel, or build with Clang or with GCC 9 or later"
-        )
+        vectors = "one lane, which is slow: this was not built by Clang or by GCC 9 or later"
     print(
         f"lda_fast {__version__}\n"
         f"instruction set: {_kernels.active()} (available: {', '.join(_kernels.available())})\n"

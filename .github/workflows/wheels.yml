@@ -106,5 +106,6 @@ jobs:
         with:
           python-version: ${{ matrix.python }}
       - run: python -m pip install dist/*.whl pytest hypothesis
-      # Not `python -m pytest`, which would import the checkout in place of the wheel.
       - run: pytest tests/kernels tests/runtime/test_threads.py tests/test_build.py
+        env:
+          PYTHONSAFEPATH: "1" # or the checkout would be imported in place of the wheel
