@@ -117,7 +117,7 @@ class Race:
         return other.score - entry.score > error + 1e-12
 
     def leader(self, entries: list[Entry]) -> Entry:
-        """Of those that are about as good as the first, the one that is pooled and shrunk most.
+        """Of those that are about as good as the first, the most shrunk, and in one unit.
 
         The entries are ranked, and the first has a score.
         """
@@ -131,7 +131,7 @@ class Race:
         return min(
             equals,
             key=lambda each: (
-                math.prod(1 - amount for amount in each.solved.values()),
+                -each.solved.get("shrinkage", 0),
                 not each.settings.has_one_unit,
             ),
         )

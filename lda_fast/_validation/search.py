@@ -83,7 +83,7 @@ class Search:
             yield from (self._entry(entry.changes | {name: each}) for each in values)
 
     def explore(self, race: Race, rival: float) -> None:
-        """On the first folds: try the starts, and climb from the best while that is promising.
+        """On the first folds: try the starts, and climb from the leader while that is promising.
 
         `rival` is the score of the simpler models.
         """
@@ -96,7 +96,7 @@ class Search:
             self.leader, self.is_promising = race.leader(self.tried), not race.has_lost(best)
             if race.is_share and self.is_costly:
                 self.is_promising = race.is_ahead(best, rival)
-            entries = self.enter(self._neighbours(best)) if self.is_promising else []
+            entries = self.enter(self._neighbours(self.leader)) if self.is_promising else []
 
     def finish(self, race: Race) -> bool:
         """Run the finalists on the other folds. Returns whether one of them was refused there."""
